@@ -1,0 +1,1 @@
+"""A compiler for neural networks and hidden Markov models."""

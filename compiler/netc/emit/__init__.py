@@ -1,0 +1,1 @@
+"""What every generator shares: names, literals, templates and the linker."""

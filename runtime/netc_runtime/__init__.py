@@ -1,0 +1,1 @@
+"""Runs generated modules: training, data files, model files and plots."""

@@ -1,0 +1,1 @@
+"""The .net language: text in, checked models out."""
