@@ -1,1 +1,1 @@
-"""The graph that a network becomes: `primitives` lists the operations, `node` links them, `build` checks them."""
+"""The graph of a network: `primitives` lists the operations, `node` links them, `build` makes them."""
