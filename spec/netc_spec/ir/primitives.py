@@ -333,6 +333,8 @@ class Chain(Op):
 
     `log_partition` is a number per example, and `counts` the expected uses of each edge per example.
     `posterior` has a vector per step, and `path` the Viterbi state's position per step, as a real number.
+    With two more arguments, a change in the scores and in the logs of the transitions, `posterior` and
+    `counts` give their derivative in that direction.
     """
 
     hmm: str

@@ -1,0 +1,64 @@
+"""Orders a graph for execution, finding the loop of each recurrence."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import networkx as nx
+
+from netc_spec.ir import primitives as p
+from netc_spec.ir.node import Node, in_order
+
+
+@dataclass(frozen=True, eq=False)
+class Loop:
+    """Nodes that are computed one step of time, or one level of neurons, at a time.
+
+    It holds only what the recurrence really carries: input projections come before it and weight
+    gradients after it, on whole sequences. Every node keeps its value for every step.
+    """
+
+    nodes: tuple[Node, ...]
+
+    @property
+    def leaf(self) -> Node:
+        return next(node for node in self.nodes if node.feedback)
+
+    @property
+    def kind(self) -> p.Previous | p.Settled:
+        assert isinstance(self.leaf.op, p.Previous | p.Settled)
+        return self.leaf.op
+
+
+def _needs(node: Node) -> tuple[Node, ...]:
+    return (node.feedback,) if node.feedback else node.args
+
+
+def _loops(nodes: list[Node]) -> dict[Node, Loop]:
+    if not any(node.feedback for node in nodes):
+        return {}
+    position = {node: at for at, node in enumerate(nodes)}
+    graph = nx.DiGraph((need, node) for node in nodes for need in _needs(node))
+    parts = [part for part in nx.strongly_connected_components(graph) if any(node.feedback for node in part)]
+    loops = [Loop(tuple(sorted(part, key=position.__getitem__))) for part in parts]
+    return {node: loop for loop in loops for node in loop.nodes}
+
+
+def schedule(results: Iterable[Node]) -> list[Node | Loop]:
+    """Every node that `results` need, each after all that it reads."""
+    roots = list(results)
+    loops = _loops(in_order(roots))
+    ordered: list[Node | Loop] = []
+    seen: set[Node | Loop] = set()
+    stack = [(loops.get(root, root), False) for root in reversed(roots)]
+    while stack:
+        item, ready = stack.pop()
+        if ready:
+            ordered.append(item)
+        elif item not in seen:
+            seen.add(item)
+            stack.append((item, True))
+            needs = [
+                need for node in (item.nodes if isinstance(item, Loop) else [item]) for need in _needs(node)
+            ]
+            stack.extend((loops.get(need, need), False) for need in reversed(needs))
+    return ordered
