@@ -1,0 +1,92 @@
+"""Runs kernels on several threads, all of which end before the call returns."""
+
+from __future__ import annotations
+
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import ir
+
+from netc.embedded.vector.control import loop, loop_while, when
+from netc.embedded.vector.memory import Buffer, as_index
+from netc.embedded.vector.tile import Tile, Variable, register_grid
+from netc.embedded.vector.trace import call_llvm, is_x86, stack_slot, tracing
+
+
+def usable_cores() -> int:
+    """Follows the process's affinity and NUMBA_NUM_THREADS, which joblib sets for its workers."""
+    return int(numba.config.NUMBA_NUM_THREADS)
+
+
+def in_parallel(work: Callable[[int], Any], members: int) -> list[Any]:
+    """`work(0)`, `work(1)`, ..., each on a thread of its own. They must not wait for each other."""
+    if members == 1:
+        return [work(0)]
+    with ThreadPoolExecutor(members - 1) as pool:
+        others = pool.map(work, range(1, members))
+        return [work(0), *others]
+
+
+def in_lockstep(work: Callable[[int], Any], members: int) -> None:
+    """The same for work that calls `meet`: all members start or none does, even after Ctrl-C."""
+    if members == 1:
+        work(0)
+        return
+    gate = threading.Barrier(members)
+
+    def member(number: int) -> None:
+        gate.wait()
+        work(number)
+
+    with ThreadPoolExecutor(members) as pool:
+        try:
+            list(pool.map(member, range(members)))
+        finally:
+            gate.abort()
+
+
+# Counters this far apart lie in different cache lines.
+SIGNAL_SPACING = 16
+
+
+def meet(signals: Buffer, member: Any, members: Any) -> None:
+    """In a kernel, waits until every member has come this far. `signals` starts as int64 zeros."""
+    builder = tracing().builder
+
+    def signal(of: Any) -> Any:
+        return signals.addresses(as_index(SIGNAL_SPACING * of)).item()
+
+    def arrivals(of: Any) -> Tile:
+        return Tile(register_grid(builder.load_atomic(signal(of), "acquire", 8)), np.int64)
+
+    with when(members > 1):
+        mine = arrivals(member) + 1
+        builder.store_atomic(mine.only, signal(member), "release", 8)
+        for other in loop(members):
+            spins = Variable(0)
+            for _ in loop_while(lambda: arrivals(other) < mine):  # noqa: B023
+                spins += 1
+                # After some microseconds the other thread is probably not running, so offer it this core.
+                with when(spins > 10_000):
+                    call_llvm("SwitchToThread" if sys.platform == "win32" else "sched_yield", ir.IntType(32))
+
+
+@contextmanager
+def subnormals_flushed() -> Iterator[None]:
+    """In a kernel, rounds numbers too small to be normal to zero: x86 is up to 100 times slower on them."""
+    if not is_x86():
+        yield
+        return
+    builder = tracing().builder
+    saved, flushing = (stack_slot(ir.IntType(32)) for _ in range(2))
+    call_llvm("llvm.x86.sse.stmxcsr", ir.VoidType(), saved)
+    builder.store(builder.or_(builder.load(saved), ir.IntType(32)(0x8040)), flushing)
+    call_llvm("llvm.x86.sse.ldmxcsr", ir.VoidType(), flushing)
+    yield
+    call_llvm("llvm.x86.sse.ldmxcsr", ir.VoidType(), saved)
