@@ -1,0 +1,86 @@
+"""Picks the reader for a file by what it holds."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import replace
+
+from netc_runtime.data import arrays, header, records, tables
+from netc_runtime.data.request import Examples, Request
+from netc_runtime.data.source import Source, Text, opened
+from netc_runtime.files import FilePath
+
+
+def read_batches(path: FilePath, request: Request, *, whole: bool = False) -> Iterator[Examples]:
+    """A file's examples in order, a few megabytes at a time. A sequence is never cut."""
+    with opened(path) as source:
+        found = False
+        for examples in _read(source, request, whole):
+            found = True
+            yield examples
+        if not found:
+            raise ValueError(f"{source.label} holds no data")
+
+
+def read_all(path: FilePath, request: Request, labels: FilePath | None = None) -> Examples:
+    """All of a file's examples, with their targets from `labels` if that is given."""
+    if labels is None:
+        (examples,) = read_batches(path, request, whole=True)
+        return examples
+    targets = tuple(each for each in request.fields if each.is_target)
+    if not targets:
+        raise ValueError(f"the model's loss needs no targets, so it has no use for {labels}")
+    inputs = tuple(each for each in request.fields if not each.is_target)
+    unread = tuple(name for each in targets for name in each.columns)
+    x = read_all(path, replace(request, fields=inputs, ignore=request.ignore + unread))
+    per_step = any(each.is_sequence for each in targets)
+    y = read_all(labels, Request(targets, decimal=request.decimal, encoding=request.encoding))
+    if per_step and y.count == 1 < x.count:
+        y = _cut_like(y, x.values[next(each.name for each in inputs if each.is_sequence)])
+    if x.count != y.count:
+        raise ValueError(f"{path} holds {x.count:,} examples, and {labels} has targets for {y.count:,}")
+    return replace(
+        x,
+        values=x.values | y.values,
+        place=lambda name, row, position: (y if name in y.values else x).place(name, row, position),
+    )
+
+
+def _cut_like(targets: Examples, sequences: list[str]) -> Examples:
+    """One run of targets, with one for each step of all the sequences, as a run for each sequence."""
+    ends = list(itertools.accumulate(map(len, sequences), initial=0))
+    if any(len(whole) != ends[-1] for (whole,) in targets.values.values()):
+        return targets
+    values = {
+        name: [whole[a:b] for a, b in itertools.pairwise(ends)] for name, (whole,) in targets.values.items()
+    }
+    return Examples(
+        values, len(sequences), lambda name, row, at: targets.place(name, 0, ends[row] + (at or 0))
+    )
+
+
+def _read(source: Source, request: Request, whole: bool) -> Iterator[Examples]:
+    if source.starts_with(b"PAR1\x15") or source.suffix == ".parquet":
+        return tables.read_parquet(source, request, whole)
+    if any(map(source.starts_with, arrays.MAGICS)):
+        return arrays.read_arrays(source, _for_no_table(request, source), whole)
+    text = Text(source, request.encoding)
+    if records.is_fasta(text) and not request.columns:
+        return records.read_fasta(text, _for_no_table(request, source), whole)
+    if request.columns or text.suffix in (".csv", ".tsv") or not _fits_lines(request):
+        return tables.read_delimited(text, header.find_layout(text, request), request, whole)
+    if layout := header.named_header(text, request):
+        return tables.read_delimited(text, layout, request, whole)
+    return records.read_lines(text, _for_no_table(request, source), whole)
+
+
+def _fits_lines(request: Request) -> bool:
+    """Whether a line of plain text could hold an example's input."""
+    first, *others = request.fields
+    return first.is_sequence and first.size == 1 and all(each.is_target for each in others)
+
+
+def _for_no_table(request: Request, source: Source) -> Request:
+    for option in ("columns", "group", "keep"):
+        if getattr(request, option):
+            raise ValueError(f"--{option} is for tables, and {source.label} is not read as one")
+    return request
