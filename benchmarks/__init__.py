@@ -1,0 +1,1 @@
+"""netc beside its peers: `python -m benchmarks --help`."""
