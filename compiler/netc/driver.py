@@ -22,7 +22,8 @@ from netc_runtime.model import Generated, LoadedModel, model_class
 from netc_runtime.model_file import Recipe, Snapshot
 
 if TYPE_CHECKING:
-    from netc_spec import Program
+    from netc_spec.program import Program
+
     from netc_spec.models import Model
 
 Constants = Mapping[str, Any] | None

@@ -12,7 +12,7 @@ def choose(models: Mapping[str, Any], name: str | None, label: str) -> str:
     """The name of the model that is meant. An HMM without inputs gives way: it is a network's layer."""
     if not models:
         raise ValueError(f"{label} defines no network or hmm")
-    if name in models:
+    if name is not None and name in models:
         return name
     candidates = [each for each, model in models.items() if model.inputs] or list(models)
     if name is None and len(candidates) == 1:
