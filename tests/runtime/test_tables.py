@@ -120,6 +120,7 @@ def test_other_encodings_are_named_and_can_be_given(read):
         ),
         (CLEAN.splitlines()[0], "holds no data"),
         ("", "holds no data"),
+        (CLEAN + "79.35,7538,Total,\n", "row 5: 'Total' marks a row of totals"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "damaged or cut short"),
     ],
 )
@@ -209,3 +210,7 @@ def test_blocks_change_nothing(tmp_path, monkeypatch, block_size):
     assert len(batches) > 5
     assert [words.tolist() for batch in batches for words in batch.values["word"]] == sequences
     assert f"row {len(rows) + 1}," in batches[-1].place("word", batches[-1].count - 1, len(sequences[-1]) - 1)
+
+
+def test_text_that_starts_like_compressed_data(read):
+    assert_values(read("x^2\n\n\n+\n", WORD, columns=("word",)), {"word": [["x^2"], ["+"]]})

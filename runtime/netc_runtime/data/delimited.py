@@ -7,7 +7,6 @@ and slower, takes the others.
 
 import csv
 import itertools
-import re
 from collections.abc import Iterator
 
 import polars as pl
@@ -22,11 +21,11 @@ def cell_blocks(text: Text, layout: Layout) -> Iterator[pl.DataFrame]:
     first_row = layout.header_lines + 1
     for block in text.blocks(layout.header_lines):
         data = block.encode()
-        if _is_plain(block, layout):
+        if _is_plain(data, layout):
             quote = '"' if layout.quoted else None
-            cells = pl.read_csv(
-                data, has_header=False, schema=schema, separator=layout.separator, quote_char=quote
-            )
+            # Under a header of ours, as Polars would unpack a block that starts like zlib's "x^".
+            header = (layout.separator.join(schema) + "\n").encode()
+            cells = pl.read_csv(header + data, schema=schema, separator=layout.separator, quote_char=quote)
         else:
             rows = list(_rows(block, text, layout, first_row))
             cells = pl.DataFrame(list(zip(*rows, strict=True)), schema, orient="col")
@@ -34,15 +33,18 @@ def cell_blocks(text: Text, layout: Layout) -> Iterator[pl.DataFrame]:
         yield cells
 
 
-def _is_plain(block: str, layout: Layout) -> bool:
-    separator, whole = layout.separator, pl.Series([block])
-    counts = whole.str.head(-1).str.split("\n").explode().str.count_matches(separator, literal=True)
-    if len(layout.names) == 1 or separator == " " or not (counts == len(layout.names) - 1).all():
+def _is_plain(data: bytes, layout: Layout) -> bool:
+    separator = layout.separator
+    skeleton = data.translate(None, bytes(set(range(256)) - {ord(separator), ord("\n")}))
+    row = (separator * (len(layout.names) - 1) + "\n").encode()
+    if separator == " " or skeleton != row * (len(skeleton) // len(row)):
         return False
-    if not layout.quoted or '"' not in block:
+    if not layout.quoted or b'"' not in data:
         return True
-    bare = f'[^"{re.escape(separator)}\n]*'
-    return bool(whole.str.contains(f'^(?:(?:"{bare}"|{bare})[{re.escape(separator)}\n])*$').item())
+    # Quotes may stand around a cell, and nowhere else. In one column they can mark a missing value.
+    bare = f'[^"{separator}\n]*'
+    pattern = f'^(?:(?:"{bare}"|{bare})[{separator}\n])*$'
+    return len(layout.names) > 1 and bool(pl.Series([data.decode()]).str.contains(pattern).item())
 
 
 def _rows(block: str, text: Text, layout: Layout, first_row: int) -> Iterator[list[str]]:

@@ -69,11 +69,13 @@ class Columns:
         return [position for _, position in numbered] if len(numbered) == wanted.size else []
 
     def _remaining(self, unnamed: list[Field], request: Request) -> list[int]:
-        """One field may do without names: a tensor input, or any field in a table of bare values."""
-        can_take = [each for each in unnamed if self._numbered or (each.size > 1 and not each.is_target)]
+        """One field may do without names: a lone tensor input, or any field in a table of bare values."""
+        first, *others = request.fields
+        is_lone = first.size > 1 and all(each.is_target for each in others)
+        can_take = [each for each in unnamed if self._numbered or (is_lone and each is first)]
         if len(unnamed) > 1 or not can_take:
             inputs = [each for each in unnamed if not each.is_target]
-            if len(inputs) <= 1 and inputs == can_take[: len(inputs)]:
+            if not inputs or (len(inputs) == 1 and inputs[0] in can_take):
                 way_out = "--target-column NAME or --labels FILE says where the targets are"
                 raise self._lacks([each.columns[0] for each in unnamed if each.is_target], way_out=way_out)
             raise self._lacks([each.columns[0] for each in inputs])

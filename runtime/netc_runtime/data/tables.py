@@ -14,9 +14,11 @@ from netc_runtime.data.cells import BadCell, NumberReader, symbols
 from netc_runtime.data.delimited import cell_blocks
 from netc_runtime.data.header import Layout
 from netc_runtime.data.matching import Columns
-from netc_runtime.data.request import Array, Examples, Field, Request
+from netc_runtime.data.request import Array, Examples, Field, Request, folded
 from netc_runtime.data.rows import Rows, whole_sequences, with_group_starts
 from netc_runtime.data.source import BLOCK_SIZE, Source, Text
+
+TOTAL_LABELS = ("total", "totals", "grandtotal", "sum")
 
 log = logging.getLogger(__name__)
 
@@ -48,6 +50,7 @@ def _filled_rows(blocks: Iterable[pl.DataFrame], layout: Layout, table: Table) -
     """All but the empty rows. In a file without a header those part the sequences."""
     parts_sequences = table.request.has_sequences and not layout.header_lines
     next_row, last_filled, skipped, first_skipped = layout.header_lines + 1, 0, 0, 0
+    total = None
     for cells in blocks:
         numbers = np.arange(next_row, next_row + cells.height)
         next_row += cells.height
@@ -68,10 +71,22 @@ def _filled_rows(blocks: Iterable[pl.DataFrame], layout: Layout, table: Table) -
                     " not be a missing value: write NA there, or remove the row"
                 )
         yield table.rows(cells, numbers, gaps > 0 if parts_sequences else None)
+        total = _total_label(cells, table.request)
+    if total:
+        raise ValueError(f"{table.label}, row {last_filled}: {total!r} marks a row of totals: remove the row")
     if skipped:
         hint = " (under a header they start no sequence: --group COLUMN does)"
         hint *= table.request.has_sequences and table.columns.group is None
         log.warning("%s: empty rows left out: %d, from row %d%s", table.label, skipped, first_skipped, hint)
+
+
+def _total_label(cells: pl.DataFrame, request: Request) -> str | None:
+    """A spreadsheet's last row of sums would pass for an example, and ruin the scaling of all others."""
+    symbols = {symbol for each in request.fields for symbol in each.symbols}
+    for column, cell in zip(cells, cells.row(-1), strict=True):
+        if folded(cell or "") in TOTAL_LABELS and cell not in symbols and (column == cell).sum() == 1:
+            return None if all(each.is_category for each in request.fields) else str(cell)
+    return None
 
 
 @dataclass(frozen=True)

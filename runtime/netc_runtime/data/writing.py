@@ -9,6 +9,8 @@ import polars as pl
 Columns = list[tuple[str, Any]]
 """Named arrays or lists of equal length. Names may repeat."""
 
+ROWS_PER_WRITE = 100_000
+
 _FORMULA = r"^(?:\s*[-+=@].|[\t\r])"
 _NUMBER = r"^\s*[-+](?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?\s*$"
 
@@ -33,7 +35,8 @@ def _as_text(cells: pl.Series) -> pl.Series:
 def _write(file: BinaryIO, columns: Iterable[pl.Series], **style: Any) -> None:
     frame = pl.DataFrame({str(index): cells for index, cells in enumerate(columns)})
     # Through Python's own file, so that a closed pipe or a full disk raises what it usually does.
-    file.write(frame.write_csv(include_header=False, **style).encode())
+    for rows in frame.iter_slices(ROWS_PER_WRITE):
+        file.write(rows.write_csv(include_header=False, **style).encode())
 
 
 def write_csv(file: BinaryIO, batches: Iterable[Columns]) -> None:

@@ -1,0 +1,98 @@
+"""Options that several commands take."""
+
+import ast
+import io
+from collections.abc import Callable
+from pathlib import PurePath
+from typing import Any
+
+import click
+
+Decorator = Callable[[Any], Any]
+
+
+def together(*decorators: Decorator) -> Decorator:
+    def apply(command: Any) -> Any:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+def _constants(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, Any]:
+    constants = {}
+    for each in given:
+        name, equals, text = map(str.strip, each.partition("="))
+        if not (name and equals):
+            raise click.BadParameter(f"{each!r} is not of the form name=value")
+        try:
+            constants[name] = ast.literal_eval({"true": "True", "false": "False"}.get(text, text))
+        except (ValueError, SyntaxError):
+            constants[name] = text  # The shell has taken the quotes of a text.
+    return constants
+
+
+def _names(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...]:
+    import csv
+
+    return tuple(name.strip() for row in csv.reader(given, skipinitialspace=True) for name in row)
+
+
+def _encoding(context: click.Context, option: click.Parameter, name: str) -> str:
+    try:
+        io.TextIOWrapper(io.BytesIO(), name)
+    except LookupError:
+        raise click.BadParameter(f"{name!r} is not a text encoding") from None
+    return name
+
+
+def _names_option(flag: str, help: str) -> Decorator:
+    return click.option(flag, multiple=True, callback=_names, metavar="A,B", help=help)
+
+
+def plot(what: str) -> Decorator:
+    def check(context: click.Context, option: click.Parameter, path: str | None) -> str | None:
+        from netc_runtime.extras import require
+
+        if path is not None:
+            if PurePath(path).suffix.lower() not in (".png", ".svg", ".pdf"):
+                raise click.BadParameter("its name must end in .png, .svg or .pdf")
+            require("matplotlib", "plots")  # Now, and not once the work is done.
+        return path
+
+    return click.option("--plot", metavar="FILE", callback=check, help=f"Draw {what} as .png, .svg or .pdf.")
+
+
+def output(help: str = "Write here, and not to standard output.", default: str | None = "-") -> Decorator:
+    return click.option("-o", "--output", metavar="FILE", default=default, help=help)
+
+
+source = together(
+    click.option(
+        "-D", "constants", multiple=True, callback=_constants, metavar="NAME=VALUE", help="Set a constant."
+    ),
+    click.option("--model", "name", metavar="NAME", help="Which of the file's models is meant."),
+)
+running = together(
+    source,
+    click.option(
+        "--target",
+        type=click.Choice(["numpy", "numba"]),
+        help="By default numpy for a job that ends before Numba would have compiled it.",
+    ),
+    click.option("--threads", type=click.IntRange(1), metavar="N", help="The most threads to compute on."),
+)
+data = together(
+    click.argument("data"),
+    _names_option("--columns", "Names for the columns of a table without a header."),
+    click.option("--group", metavar="COLUMN", help="A change in this column starts a new sequence."),
+    _names_option("--ignore", "Columns that a lone tensor input does not take."),
+    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, where it is ambiguous."),
+    click.option("--encoding", default="utf-8-sig", callback=_encoding, help="Of text; UTF-8 by default."),
+)
+targets = together(
+    _names_option("--target-column", "The columns of the targets, or of an HMM's known states."),
+    click.option("--labels", metavar="FILE", help="A second file with the targets or known states."),
+)
+keep = _names_option("--keep", "Columns to copy to the output.")

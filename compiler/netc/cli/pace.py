@@ -1,0 +1,65 @@
+"""Estimates whether the NumPy target will finish before Numba has compiled.
+
+The estimate rests on counts and never on a clock or the cache, so the same command always takes the same
+target and gives the same bits.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from netc.cache import remembered
+from netc.driver import ModelSource
+
+if TYPE_CHECKING:
+    from netc_spec.models import Model
+
+SECONDS_PER_CALL = 1.5e-6
+SECONDS_PER_ELEMENT = 0.5e-9
+SECONDS_PER_OPERATION = 1.5e-11
+# The generated classes take about this many rows or steps at a time, when no batch is set.
+ROWS_AT_ONCE = 8192
+
+
+@dataclass(frozen=True)
+class Pace:
+    calls: int
+    """NumPy calls for a batch, whatever its size."""
+    calls_per_step: int
+    """Further calls for each step of the batch's longest sequence."""
+    seconds_per_row: float
+    seconds_per_update: float
+    compile_seconds: float
+
+    @classmethod
+    def of(cls, source: ModelSource) -> Pace:
+        question = ["pace", vars(source.recipe), source.name]
+        return cls(**remembered(question, lambda: vars(cls._counted(source.checked))))
+
+    @classmethod
+    def _counted(cls, model: Model) -> Pace:
+        from netc.views.cost import node_operations, operations
+        from netc_spec.ir.primitives import Chain, Previous
+        from netc_spec.models import Hmm
+
+        if isinstance(model, Hmm):
+            depth = 1 + sum(state.silent for state in model.states)
+            per_row = (2 * operations(model) + 20 * len(model.states)) * SECONDS_PER_ELEMENT
+            return cls(50, 2 * depth, per_row, 0, 3)
+        nodes = node_operations(model)
+        per_row = sum(
+            node.size * SECONDS_PER_ELEMENT + work * SECONDS_PER_OPERATION for node, work in nodes.items()
+        )
+        recurs = any(isinstance(node.op, Previous | Chain) for node in nodes)
+        weights = sum(each.node.size for each in model.params.values())
+        per_update = weights * 2 * SECONDS_PER_ELEMENT
+        return cls(10 + len(nodes), len(nodes) // 2 * recurs, per_row, per_update, 2 + len(nodes) / 20)
+
+    def numpy_seconds(self, lengths: Any, batch: int | None) -> float:
+        """For one forward pass over examples of these lengths, with its share of an update if in batches."""
+        rows = int(lengths.sum())
+        batches = -(-rows // ROWS_AT_ONCE) if batch is None else -(-len(lengths) // batch)
+        calls = batches * self.calls + min(rows, batches * int(lengths.max())) * self.calls_per_step
+        updates = 0 if batch is None else batches
+        return calls * SECONDS_PER_CALL + rows * self.seconds_per_row + updates * self.seconds_per_update
