@@ -149,6 +149,7 @@ class DataColumn:
         if other is not None:
             known += [None] * (other + 1 - len(known))
         uniform = len({type(symbol) for symbol in known}) == 1 and None not in known
+        self.categories = len(known)
         self._labels = np.array(known, dtype=None if uniform else object)
 
     def with_symbols(self, symbols: Iterable[Any] | None) -> DataColumn:

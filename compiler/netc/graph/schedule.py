@@ -29,15 +29,25 @@ class Loop:
         return self.leaf.op
 
 
-def _needs(node: Node) -> tuple[Node, ...]:
+def needs(node: Node) -> tuple[Node, ...]:
     return (node.feedback,) if node.feedback else node.args
+
+
+def dependents(nodes: list[Node], leaf: type[p.Op]) -> set[Node]:
+    """The leaves of this type among `nodes`, and all that reads them."""
+    found = {node for node in nodes if isinstance(node.op, leaf)}
+    while True:  # Arguments come first, so only feedback calls for another pass.
+        size = len(found)
+        found.update(node for node in nodes if not found.isdisjoint(needs(node)))
+        if len(found) == size:
+            return found
 
 
 def _loops(nodes: list[Node]) -> dict[Node, Loop]:
     if not any(node.feedback for node in nodes):
         return {}
     position = {node: at for at, node in enumerate(nodes)}
-    graph = nx.DiGraph((need, node) for node in nodes for need in _needs(node))
+    graph = nx.DiGraph((need, node) for node in nodes for need in needs(node))
     parts = [part for part in nx.strongly_connected_components(graph) if any(node.feedback for node in part)]
     loops = [Loop(tuple(sorted(part, key=position.__getitem__))) for part in parts]
     return {node: loop for loop in loops for node in loop.nodes}
@@ -57,8 +67,7 @@ def schedule(results: Iterable[Node]) -> list[Node | Loop]:
         elif item not in seen:
             seen.add(item)
             stack.append((item, True))
-            needs = [
-                need for node in (item.nodes if isinstance(item, Loop) else [item]) for need in _needs(node)
-            ]
-            stack.extend((loops.get(need, need), False) for need in reversed(needs))
+            members = item.nodes if isinstance(item, Loop) else [item]
+            wanted = [need for node in members for need in needs(node)]
+            stack.extend((loops.get(need, need), False) for need in reversed(wanted))
     return ordered

@@ -33,13 +33,24 @@ def _stable_log(x: Node, of_complement: bool, depth: int = 8) -> Node | None:
     return None
 
 
-def _logarithm(node: Node) -> Node | None:
+def stable_logarithm(node: Node) -> Node | None:
     match node:
         case Node(p.Map("log"), (Node(p.Map("subtract"), (Node(p.Number(1.0)), x)),)):
             return _stable_log(x, of_complement=True)
         case Node(p.Map("log"), (x,)):
             return _stable_log(x, of_complement=False)
     return None
+
+
+def bypassed_by(log: Node) -> list[Node]:
+    """The values that the stable form of `log` may skip: those between it and the logits."""
+    skipped = list(log.args)
+    for node in skipped:
+        if isinstance(node.op, _MOVES_ELEMENTS) or node.op in (p.Map("identity"), p.Map("subtract")):
+            skipped += [arg for arg in node.args if arg not in skipped]
+        elif node.op == p.Map("divide"):
+            skipped.append(node.args[0])
+    return skipped
 
 
 def _row_lookup(node: Node) -> Node | None:
@@ -71,5 +82,5 @@ def _reshape_first(node: Node) -> Node | None:
 
 def stabilise(results: Mapping[str, Node], training: bool) -> dict[str, Node]:
     """The same results in safer and cheaper forms. Values in between may be bypassed."""
-    rules = _logarithm, _row_lookup, _pool_first, _reshape_first
+    rules = stable_logarithm, _row_lookup, _pool_first, _reshape_first
     return rewrite(results, training_is(training), *TIDYING, *rules)

@@ -1,0 +1,1 @@
+"""What generated network classes are made of."""

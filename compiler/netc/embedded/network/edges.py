@@ -1,0 +1,40 @@
+"""Weighted sums over the edges of a large neuron graph."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from netc.embedded.columns import Array
+
+
+class EdgeTable:
+    """`result[result_at[e]] += a[left_at[e]] * b[right_at[e]]` for every edge `e`."""
+
+    def __init__(self, left_at: Array, right_at: Array, result_at: Array, size: int) -> None:
+        order = np.argsort(result_at, kind="stable")
+        self.left_at, self.right_at, self.size = left_at[order], right_at[order], size
+        self.result_at = result_at[order]
+        self.reached, self.firsts = np.unique(self.result_at, return_index=True)
+
+    def by_level(self, bounds: tuple[int, ...]) -> list[EdgeTable]:
+        """A table for each run of results between `bounds`."""
+        cuts = np.searchsorted(self.result_at, bounds).tolist()
+        return [
+            EdgeTable(self.left_at[a:b], self.right_at[a:b], self.result_at[a:b] - start, stop - start)
+            for a, b, start, stop in zip(cuts, cuts[1:], bounds, bounds[1:], strict=False)
+        ]
+
+    def products(self, a: Array, b: Array, sum_rows: bool = False) -> Array:
+        # With edges on the first axis, each operation runs along the whole batch.
+        left, right = np.atleast_2d(a).T[self.left_at], np.atleast_2d(b).T[self.right_at]
+        terms = np.einsum("en,en->e", left, right)[:, None] if sum_rows else left * right
+        result = np.zeros((self.size, terms.shape[1]), terms.dtype)
+        if len(self.reached) == len(terms):
+            result[self.reached] = terms
+        else:
+            result[self.reached] = np.add.reduceat(terms, self.firsts)
+        return result[:, 0] if sum_rows or a.ndim == b.ndim == 1 else result.T
+
+
+def level_slices(bounds: tuple[int, ...], reverse: bool = False) -> list[tuple[int, slice]]:
+    return list(enumerate(map(slice, bounds, bounds[1:])))[:: -1 if reverse else 1]

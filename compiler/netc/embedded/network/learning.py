@@ -1,0 +1,159 @@
+"""Gradients and optimiser steps, and the state that training keeps."""
+
+from __future__ import annotations
+
+import copy
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, ClassVar
+
+import numpy as np
+
+from netc.embedded.columns import Array
+from netc.embedded.network.base import NetworkBase
+from netc.embedded.network.examples import EncodedExamples, aligned_zeros
+from netc.embedded.network.optimizers import UpdateRule, clip_factor
+from netc.embedded.network.state import NamedArrays, checked_like, views_of
+
+
+class DivergenceError(ValueError, ArithmeticError):
+    """Training met a number that is not finite."""
+
+
+def length_of(vector: Array) -> float:
+    return math.sqrt(np.square(vector, dtype=np.float64).sum())
+
+
+class NetworkLearning(NetworkBase):
+    _optimizer: ClassVar[UpdateRule]
+    _trainable_size: ClassVar[int]
+
+    def _losses(self, data: EncodedExamples, order: Array) -> Array:
+        """The loss of each example in `order`, outside training."""
+        raise NotImplementedError
+
+    def _gradient(self, data: EncodedExamples, order: Array, shares: Array) -> tuple[float, Array]:
+        """The sum of each example's loss times its share, and the flat gradient of that."""
+        raise NotImplementedError
+
+    def __init__(self, seed: int = 0) -> None:
+        self._moments: tuple[Array, ...] = ()
+        self._updates = 0
+        self._fit_state: dict[str, Any] = {}  # Where `fit` stands, so that it can go on exactly.
+        super().__init__(seed)
+        self._free: Array | None = None
+        if any(fixed is not True for fixed in self._fixed.values()):
+            self._free = aligned_zeros(self._trainable_size, self._dtype)
+            for name, view in views_of(self._free, self._param_slots).items():
+                view[...] = np.logical_not(self._fixed.get(name, False))
+
+    @property
+    def _noise_seed(self) -> int:
+        return self._seed * 0x9E3779B9 % 2**32
+
+    def backward(self, x: Any, y: Any = None) -> tuple[float, NamedArrays]:
+        """The mean loss, and its gradient by parameter name."""
+        data = self._encode_batch(x, y)
+        shares = np.full(data.count, 1 / data.count, self._dtype)
+        loss, flat = self._gradient(data, np.arange(data.count), shares)
+        whole = np.zeros(self._size, self._dtype)
+        whole[: len(flat)] = flat
+        return float(loss), views_of(whole, self._param_slots)
+
+    def step(self, x: Any, y: Any = None) -> float:
+        """One optimiser step on this batch. Returns the loss before it."""
+        data = self._encode_batch(x, y)
+        settings = {**self.settings, "batch": data.count, "steps": 1, "tolerance": 0}
+        rates = np.array([settings["rate"]], np.float64)
+        with self._undone_on_failure():
+            return self._train(data, np.arange(data.count), None, rates, settings) / data.count
+
+    def _encode_batch(self, x: Any, y: Any) -> EncodedExamples:
+        data, _ = self._encode(x, y, with_targets=True)
+        if not data.count:
+            raise ValueError("a loss needs at least one example")
+        return data
+
+    def _train(
+        self, data: EncodedExamples, order: Array, weights: Array | None, rates: Array, settings: Any
+    ) -> float:
+        """`_descend`, which must leave everything finite."""
+        wanted = self._optimizer.moments(settings)
+        if len(self._moments) != wanted:
+            fresh = (aligned_zeros(self._trainable_size, self._dtype) for _ in range(wanted))
+            self._moments = (*self._moments, *fresh)[:wanted]
+        loss = float(self._descend(data, order, weights, rates, settings))
+        if math.isfinite(loss) and all(np.isfinite(each).all() for each in (self._weights, *self._moments)):
+            return loss
+        if self._updates > 1:
+            raise DivergenceError(
+                f"training diverged: lower the rate, {settings['rate']:g}, or scale the data"
+            )
+        raise DivergenceError("the first update is not finite: check the loss, the data's scale and the rate")
+
+    @np.errstate(all="ignore")
+    def _descend(
+        self, data: EncodedExamples, order: Array, weights: Array | None, rates: Array, settings: Any
+    ) -> float:
+        """Trains on consecutive batches of `order`, one per rate, and returns the sum of their losses."""
+        size, tolerance = settings["batch"], settings["tolerance"]
+        weights = np.ones(len(order), self._dtype) if weights is None else weights
+        total = 0.0
+        for at, rate in zip(range(0, len(order), size), rates.tolist(), strict=True):
+            batch = order[at : at + size]
+            shares = weights[at : at + size] / len(batch)
+            for step in range(settings["steps"]):
+                loss, gradient = self._gradient(data, batch, shares)
+                total += 0 if step else loss * len(batch)
+                if tolerance and length_of(gradient) < tolerance:
+                    break
+                self._updates += 1
+                self._update(gradient, rate, settings)
+        return total
+
+    def _update(self, gradient: Array, rate: float, settings: Any) -> None:
+        """Makes update number `_updates`, using up `gradient`."""
+        optimizer, trainable = self._optimizer, self._weights[: self._trainable_size]
+        if settings["clip"]:
+            gradient *= float(clip_factor(length_of(gradient), settings["clip"]))
+        if decay := settings["weight_decay"]:
+            optimizer.decay(trainable, gradient, decay if self._free is None else decay * self._free, rate)
+        scalars = optimizer.scalars(self._updates, rate, optimizer.numbers(settings))
+        optimizer.rule(trainable, gradient, self._moments, scalars)
+
+    @contextmanager
+    def _undone_on_failure(self) -> Iterator[None]:
+        """Divergence and Ctrl-C both leave the model as it was before the block."""
+        moments, updates, fit_state = self._moments, self._updates, dict(self._fit_state)
+        saved = [(each, each.copy()) for each in (self._weights, *moments)]
+        try:
+            yield
+        except BaseException:
+            for array, values in saved:
+                array[...] = values
+            self._moments, self._updates = moments, updates
+            self._fit_state.update(fit_state)
+            raise
+
+    def snapshot(self) -> dict[str, Any]:
+        state = super().snapshot() | {"updates": self._updates}
+        for at, moment in enumerate(self._moments):
+            state |= {f"moment{at}/{k}": v for k, v in views_of(moment.copy(), self._param_slots).items()}
+        return state | {f"fit/{key}": copy.deepcopy(value) for key, value in self._fit_state.items()}
+
+    def restore(self, snapshot: Mapping[str, Any]) -> None:
+        updates = snapshot.get("updates", 0)
+        if not isinstance(updates, int) or not 0 <= updates < 2**62:
+            raise ValueError(f"the saved number of updates, {updates!r}, is not a whole number from 0")
+        moments: list[Array] = []
+        while any(key.startswith(f"moment{len(moments)}/") for key in snapshot):
+            flat = aligned_zeros(self._trainable_size, self._dtype)
+            for name, view in views_of(flat, self._param_slots).items():
+                if (key := f"moment{len(moments)}/{name}") not in snapshot:
+                    raise ValueError(f"the saved state lacks {key!r}")
+                view[...] = checked_like(key, snapshot[key], view)
+            moments.append(flat)
+        super().restore(snapshot)
+        self._moments, self._updates = tuple(moments), updates
+        self._fit_state = {k[4:]: copy.deepcopy(v) for k, v in snapshot.items() if k.startswith("fit/")}

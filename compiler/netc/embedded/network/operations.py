@@ -1,0 +1,122 @@
+"""Primitives that take more than one NumPy call."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from netc.embedded.columns import Array
+
+
+def only_where(condition: Array, x: Array) -> Array:
+    """`np.where(condition, x, 0)`, several times faster: whole numbers multiply without a branch or a NaN."""
+    kept: Array = (x.view(np.int32 if x.itemsize == 4 else np.int64) * condition).view(x.dtype)
+    return kept
+
+
+def sum_leading(x: Array, axes: int) -> Array:
+    """The sum over the first `axes` axes, as a product: `sum` is slow when the other axes are short."""
+    rows = x.reshape(-1, math.prod(x.shape[axes:]))
+    total: Array = np.ones(len(rows), x.dtype) @ rows
+    return total.reshape(x.shape[axes:])
+
+
+def cells_along(x: Array, axes: tuple[int, ...]) -> list[Array]:
+    """A view of `x` for each position along `axes`, in row-major order."""
+    views = [x]
+    for axis in axes:
+        before = (slice(None),) * axis
+        views = [view[(*before, slice(at, at + 1))] for view in views for at in range(x.shape[axis])]
+    return views
+
+
+def largest_cell(x: Array, axes: tuple[int, ...]) -> Array:
+    """`x.max(axes, keepdims=True)`, faster for the few cells of a window."""
+    first, *others = cells_along(x, axes)
+    largest = first.copy()
+    for cell in others:
+        np.maximum(largest, cell, out=largest)
+    return largest
+
+
+def first_largest_cell(x: Array, largest: Array, axes: tuple[int, ...]) -> Array:
+    """Where the first cell that equals `largest` is."""
+    position, looking = np.zeros(largest.shape, x.dtype), np.ones(largest.shape, bool)
+    for cell in cells_along(x, axes)[:-1]:
+        looking &= cell != largest
+        position += looking
+    return position
+
+
+def first_largest(x: Array, axes: tuple[int, ...]) -> Array:
+    moved = np.moveaxis(x, axes, range(-len(axes), 0))
+    cells = moved.reshape(*moved.shape[: -len(axes)], math.prod(moved.shape[-len(axes) :]))
+    return np.expand_dims(cells.argmax(axis=-1).astype(x.dtype), axes)
+
+
+def placed_in(shape: tuple[int, ...], where: Any, x: Array, fill: float = 0.0) -> Array:
+    result = np.full(shape, fill, x.dtype)
+    result[where] = x
+    return result
+
+
+def sliding_windows(x: Array, size: tuple[int, ...], stride: Any, dilation: Any, axis: int = 1) -> Array:
+    """A view of `[*space, *rest]`, from `axis` on, as `[*positions, *size, *rest]`."""
+    end = axis + len(size)
+    shape, steps = x.shape[axis:end], x.strides[axis:end]
+    positions = [
+        (n - d * (k - 1) - 1) // s + 1 for n, k, s, d in zip(shape, size, stride, dilation, strict=True)
+    ]
+    apart = [
+        step * factor for factors in (stride, dilation) for step, factor in zip(steps, factors, strict=True)
+    ]
+    return np.lib.stride_tricks.as_strided(
+        x, (*x.shape[:axis], *positions, *size, *x.shape[end:]), (*x.strides[:axis], *apart, *x.strides[end:])
+    )
+
+
+def overlap_add(x: Array, shape: tuple[int, ...], stride: Any, dilation: Any, axis: int = 1) -> Array:
+    """Adds each window back where `sliding_windows` took it from."""
+    result = np.zeros(shape, x.dtype)
+    first = axis + len(stride)
+    size = x.shape[first : first + len(stride)]
+    places = sliding_windows(result, size, stride, dilation, axis)
+    if all(s >= d * (k - 1) + 1 for k, s, d in zip(size, stride, dilation, strict=True)):
+        places[...] = x
+        return result
+    for cell in np.ndindex(size):
+        at = (*[slice(None)] * first, *cell)
+        places[at] += x[at]
+    return result
+
+
+def one_hot_rows(index: Array, count: int, dtype: Any) -> Array:
+    hot: Array = index[..., None] == np.arange(count)
+    return hot.astype(dtype)
+
+
+def take_rows(x: Array, index: Array, fill: float = 0.0) -> Array:
+    """`x[index]`, with `fill` for -1."""
+    if not len(x):
+        return np.full((len(index), *x.shape[1:]), fill, x.dtype)
+    rows = x.take(index, axis=0)
+    rows[index < 0] = fill
+    return rows
+
+
+def add_rows(x: Array, index: Array, count: int) -> Array:
+    """`result[index] += x`, skipping -1, which lands in a spare last row."""
+    width = math.prod(x.shape[1:])
+    result = np.zeros((count + 1) * width, x.dtype)
+    np.add.at(result, (index.astype(np.intp)[:, None] * width + np.arange(width)).ravel(), x.ravel())
+    return result[: count * width].reshape(count, *x.shape[1:])
+
+
+def add_elements(x: Array, indices: Any, size: int) -> Array:
+    """`result[..., indices] += x`."""
+    result = np.zeros((*x.shape[: x.ndim - np.ndim(indices)], size), x.dtype)
+    where: Any = (..., indices)
+    np.add.at(result, where, x)
+    return result

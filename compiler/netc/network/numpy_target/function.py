@@ -1,0 +1,251 @@
+"""Writes one program as a function: which values get a line and a name, and the loops of recurrences."""
+
+import textwrap
+from collections import defaultdict
+from dataclasses import replace
+
+from netc.emit.expressions import Expression
+from netc.emit.literals import WIDTH, Code, literal
+from netc.emit.templates import render
+from netc.graph.schedule import Loop, dependents, needs, schedule
+from netc.network.interface import window_tuple
+from netc.network.module import Module
+from netc.network.numpy_target.primitives import Primitives
+from netc.network.programs import LOSS, Program
+from netc_spec.ir import build
+from netc_spec.ir import primitives as p
+from netc_spec.ir.node import Node, in_order
+
+# A value that is used once is written inside its user, while that keeps the line easy to read.
+_INLINE_LENGTH = 56
+_NOUNS = {"Contract": "product", "Concat": "joined", "Previous": "before", "Sparse": "sum", "Lookup": "rows"}
+
+
+class Function(Primitives):
+    def __init__(self, module: Module, program: Program) -> None:
+        self.module, self._program = module, program
+        self._scope = module.names.scope()
+        self._params, self._batch = self._local("params"), self._local("batch")
+        self._lines: list[str] = []
+        self._indent = 4
+        self._values: dict[Node, Expression] = {}
+        self._bound: dict[object, str] = {}
+        self._loop_values: dict[Node, Expression] = {}
+        self._part = ""  # Within a loop, the name of the slice being worked on.
+        self._results = {node: key for key, node in reversed(program.items())}
+        nodes = in_order(program.values())
+        self._users: dict[Node, list[Node]] = defaultdict(list)
+        for node in nodes:
+            for need in needs(node):
+                self._users[need].append(node)
+        self._derivatives = dependents(nodes, p.Given)
+        self._items = schedule(program.values())
+        self._loops = {node: item for item in self._items if isinstance(item, Loop) for node in item.nodes}
+
+    def define(self, name: str, purpose: str) -> str:
+        """Adds the function to the module, and gives its name."""
+        name = self.module.names.fresh(f"{self.module.prefix}_{name}")
+        for item in self._items:
+            if isinstance(item, Loop):
+                self._write_loop(item)
+            else:
+                self._write(item)
+        results = {key: Code(self._unpacked(node)) for key, node in self._program.items()}
+        self._lines.append("    " + literal(results, 4, "return "))
+        arguments = {"params": self._params, "batch": self._batch}
+        text = render("network/function.py.jinja", name=name, purpose=purpose, lines=self._lines, **arguments)
+        self.module.functions.append(text.rstrip())
+        return name
+
+    def _unpacked(self, node: Node) -> str:
+        text = self.array(node).text
+        return f"{self.timeline(node.rows)}.unpacked({text})" if isinstance(node.rows, p.Time) else text
+
+    # Lines and names
+
+    def _local(self, wanted: str) -> str:
+        return self.module.local(self._scope, wanted)
+
+    def _line(self, target: str, text: str, node: Node | None = None) -> None:
+        margin = " " * self._indent
+        line = f"{margin}{target} = {text}"
+        if len(line) > WIDTH and '"' not in text and "'" not in text:
+            inner = margin + "    "
+            wrapped = textwrap.wrap(text, WIDTH - len(inner), break_long_words=False, break_on_hyphens=False)
+            line = "\n".join([f"{margin}{target} = (", *(inner + each for each in wrapped), f"{margin})"])
+        if node and (node.rows or node.shape):
+            rows = ["steps" if isinstance(node.rows, p.Time) else "batch"] if node.rows else []
+            comment = f"  # [{', '.join(map(str, rows + list(node.shape)))}]"
+            line += comment * (len(line.splitlines()[-1] + comment) <= WIDTH)
+        self._lines.append(line)
+
+    def _name_for(self, node: Node) -> str:
+        key = self._results.get(node)
+        match node.op:
+            case p.Input(name) | p.Param(name) | p.Stat(name):
+                return self._local(name)
+            case p.Target(name):
+                return self._local(f"{name}_target")
+            case p.Given(name):
+                return self._local("share" if name == "weight" and node.rows else f"given_{name}")
+        if key == LOSS:
+            return self._local("loss")
+        if key in self.module.programs.network.params:
+            return self._local(f"d_{key}")
+        noun = node.op.function if isinstance(node.op, p.Map) else type(node.op).__name__
+        origin = node.origin.name if node.origin else ""
+        prefix = "d_" * (node in self._derivatives)
+        return self._local(
+            node.name or f"{prefix}{origin}_{_NOUNS.get(noun, noun.lower())}".replace("__", "_")
+        )
+
+    def once(self, key: object, wanted: str, text: str) -> str:
+        if key not in self._bound:
+            self._bound[key] = self._local(wanted)
+            self._line(self._bound[key], text)
+        return self._bound[key]
+
+    # What `Primitives` asks for
+
+    def use(self, node: Node) -> Expression:
+        return self._loop_values.get(node) or self._values[node]
+
+    def siblings(self, node: Node) -> list[Node]:
+        return [each for each in self._users[node.args[0]] if each.args == node.args]
+
+    def count(self, rows: p.Batch | p.Time) -> str:
+        if isinstance(rows, p.Batch):
+            return f"{self._batch}.size"
+        return f"{self._part}.stop - {self._part}.start" if self._part else f"{self.timeline(rows)}.size"
+
+    def timeline(self, time: p.Time) -> str:
+        if not time.windows:
+            at = self.module.programs.data.index(p.Input(time.root))
+            return self.once(time, "time", f"{self._batch}.timelines[{at}]")
+        longer = self.timeline(replace(time, windows=time.windows[:-1]))
+        return self.once(time, "time", f"{longer}.slid({literal(window_tuple(time.windows[-1]))})")
+
+    def route(self, route: p.Route) -> str:
+        time = self.timeline(route.time)
+        if not isinstance(route, p.Tap):
+            return (
+                f"{time}.owner" if isinstance(route, p.Owner) else self.once(route, "last", f"{time}.last()")
+            )
+        near = build.ends(route)[0]
+        assert isinstance(near, p.Time)
+        arguments = f"{self.timeline(near)}, {literal(window_tuple(route.window))}, {route.cell}"
+        return self.once(route, f"cell_{route.cell}", f"{time}.tap({arguments})")
+
+    def largest(self, x: Node, axes: p.Shape) -> Node | None:
+        found = (node for node in self._users[x] if node.op == p.Max(axes) and node in self._values)
+        return None if self._part else next(found, None)
+
+    # Statements
+
+    def _leaf(self, node: Node) -> str | None:
+        time = self.timeline(node.rows) if isinstance(node.rows, p.Time) else None
+        match node.op:
+            case p.Input() | p.Target():
+                return f"{self._batch}.arrays[{self.module.programs.data.index(node.op)}]"
+            case p.Param(name) | p.Stat(name):
+                return f"{self._params}[{literal(name)}]"
+            case p.Given(name):
+                return f"{self._batch}.given[{literal(name)}]" + (f"[{time}.rows()]" if time else "")
+            case p.Noise(stream):
+                rest = f", {time}" if time else ""
+                return f"{self._batch}.noise({stream}, {node.shape}, {self.module.dtype}{rest})"
+        return None
+
+    def _write(self, node: Node, value: Expression | None = None) -> None:
+        values, users = self._loop_values if self._part else self._values, self._users[node]
+        if not node.args and (leaf := self._leaf(node)):
+            value = Expression(leaf)
+        else:
+            value = value or self.expression(node)
+            if isinstance(node.op, p.Windows) and any(isinstance(user.op, p.Contract) for user in users):
+                value = Expression(f"np.ascontiguousarray({value.text})")
+            alone = len(users) == 1 and self._loops.get(users[0]) is self._loops.get(node)
+            is_minor = not (node.name or node in self._results or isinstance(node.op, p.Max | p.Chain))
+            if (
+                value.is_number
+                or value.text.isidentifier()
+                or (alone and is_minor and len(value.text) <= _INLINE_LENGTH)
+            ):
+                values[node] = value
+                return
+        values[node] = Expression(self._name_for(node))
+        self._line(values[node].text, value.text, node)
+
+    def _write_loop(self, loop: Loop) -> None:
+        """Values that are read later get a whole array before the loop; the others live for one pass."""
+        kind, inside = loop.kind, set(loop.nodes)
+        leaves = {node: node.feedback for node in loop.nodes if node.feedback}
+        read_later = {
+            node for node in inside if node in self._results or not inside.issuperset(self._users[node])
+        }
+        kept = [
+            node for node in loop.nodes if node in read_later or node in leaves or node in leaves.values()
+        ]
+        self._lines.append("")
+        for node in kept:
+            if not isinstance(node.op, p.Settled):
+                self._values[node] = Expression(self._name_for(node))
+                fill = literal(node.op.fill) if isinstance(node.op, p.Previous) and node.op.fill else None
+                arguments = ", ".join(filter(None, [self.shape(node), fill, self.dtype(node)]))
+                self._line(self._values[node].text, f"np.{'full' if fill else 'zeros'}({arguments})", node)
+        if isinstance(kind, p.Previous):
+            index = self._open_steps(loop, leaves)
+        else:
+            self._values |= {leaf: self._values[feedback] for leaf, feedback in leaves.items()}
+            index = self._open_levels(loop, kind)
+        for node in loop.nodes:
+            for arg in node.args:
+                is_sliced = (
+                    isinstance(arg.rows, p.Time)
+                    if isinstance(kind, p.Previous)
+                    else arg.size == loop.leaf.size
+                )
+                if arg in self._values and is_sliced and (arg.shape or isinstance(kind, p.Previous)):
+                    self._loop_values[arg] = Expression(f"{self._values[arg].text}[{index}]")
+            if node not in leaves:
+                value = self._level_sum(node, kind) if isinstance(kind, p.Settled) else None
+                if node in kept:
+                    self._line(f"{self._values[node].text}[{index}]", (value or self.expression(node)).text)
+                else:
+                    self._write(node, value)
+        self._lines.append("")
+        self._indent, self._part, self._loop_values = 4, "", {}
+
+    def _open(self, variables: str, iterable: str, part: str) -> None:
+        self._lines.append(f"    for {variables} in {iterable}:")
+        self._indent, self._part = 8, part
+
+    def _open_steps(self, loop: Loop, leaves: dict[Node, Node]) -> str:
+        assert isinstance(loop.leaf.rows, p.Time)
+        now, going_on, before = (self._variable(each) for each in ("now", "going_on", "before"))
+        steps = f"{self.timeline(loop.leaf.rows)}.steps({'reverse=True' * loop.kind.reverse})"
+        self._open(f"{now}, {going_on}, {before}", steps, now)
+        for leaf, feedback in leaves.items():
+            self._line(f"{self._values[leaf].text}[{going_on}]", f"{self._values[feedback].text}[{before}]")
+        return now
+
+    def _open_levels(self, loop: Loop, kind: p.Settled) -> str:
+        bounds = self.module.table(kind.bounds, "levels", lambda: kind.bounds)
+        level, part = self._variable("level"), self._variable("part")
+        self._open(f"{level}, {part}", f"level_slices({bounds}{', reverse=True' * kind.reverse})", part)
+        return f"..., {part}"
+
+    def _variable(self, wanted: str) -> str:
+        if wanted not in self._bound:
+            self._bound[wanted] = self._local(wanted)
+        return self._bound[wanted]
+
+    def _level_sum(self, node: Node, kind: p.Settled) -> Expression | None:
+        if not isinstance(node.op, p.Sparse):
+            return None
+        edges, bounds = self.edges(node), self.module.table(kind.bounds, "levels", lambda: kind.bounds)
+        levels = self.module.table(
+            (edges, bounds), "level_edges", lambda: Code(f"{edges}.by_level({bounds})")
+        )
+        a, b = (self._values[arg].text for arg in node.args)
+        return Expression(f"{levels}[{self._variable('level')}].products({a}, {b})")

@@ -1,0 +1,62 @@
+"""What comes before the first epoch: the validation split, the weights, and all that is learned once."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from netc_runtime.network.dataset import Dataset, Order
+
+
+def split(model: Any, data: Dataset, fraction: float, random: np.random.Generator) -> tuple[Order, Order]:
+    """Sorted examples to train on and to hold out. A class of two or more is on both sides if room allows."""
+    if data.count < 2:
+        raise ValueError("one example is too few to hold any out for validation")
+    wanted = min(max(round(fraction * data.count), 1), data.count - 1)
+    order = random.permutation(data.count)
+    classes = np.unique(_classes(model, data), return_inverse=True)[1][order]
+    sizes = np.bincount(classes)
+    ranks = np.empty(data.count)
+    ranks[np.argsort(classes, kind="stable")] = np.arange(data.count) - (sizes.cumsum() - sizes).repeat(sizes)
+    # Each class's members are spread evenly over (0, 1), so any first part has the classes in proportion.
+    places = (ranks + 0.5) / sizes[classes]
+    places[ranks == 0] -= 1
+    places[ranks == sizes[classes] - 1] = 2
+    order = order[np.argsort(places, kind="stable")]
+    return np.sort(order[wanted:]), np.sort(order[:wanted])
+
+
+def _classes(model: Any, data: Dataset) -> NDArray[Any]:
+    for at, column in list(enumerate(model._columns(True)))[len(model.inputs) :]:
+        if column.is_category and not column.is_sequence and not column.vocabulary:
+            return np.asarray(column.indices(np.asarray(data.given.values[at])))
+    return np.zeros(data.count, int)
+
+
+def checked_weights(sample_weight: Any, count: int, training: Order) -> NDArray[np.float64]:
+    """Scaled to a mean of 1 over the training examples, so that they leave the rate's meaning alone."""
+    weights = np.asarray(sample_weight, np.float64)
+    if weights.shape != (count,):
+        raise ValueError(f"sample_weight needs one number for each of {count} examples, not {weights.shape}")
+    if (bad := ~(np.isfinite(weights) & (weights >= 0))).any():
+        raise ValueError(
+            f"sample_weight, row {bad.argmax()}: {weights[bad][0]} is not a finite number from 0"
+        )
+    if not weights[training].any():
+        raise ValueError("sample_weight is zero for every training example")
+    return weights / float(weights[training].mean())
+
+
+def learn_once(model: Any, data: Dataset, training: Order) -> None:
+    """Checks all of the data, and sets what is still unset from its training part."""
+    for at, column in enumerate(model._columns(True)):
+        if column.vocabulary and column.symbols is None:
+            model.assign(
+                {f"{column.name}.vocabulary": column.learned(data.given.values_of(at, training)).symbols}
+            )
+    for _ in data.blocks(np.arange(data.count)):
+        pass
+    if model._unset_stats:
+        model._learn_stats(lambda: data.blocks(training))
+    if data.given.spread:
+        model.inputs = (model.inputs[0].with_columns(model.inputs[0].columns or data.given.spread),)
