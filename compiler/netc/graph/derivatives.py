@@ -138,7 +138,7 @@ def _posterior_change(node: Node, of: int, at: int, direction: Node) -> Node:
 
 
 def push(node: Node, at: int, change: Node) -> Node:
-    """Forward mode: how `node` changes when its argument `at` does. `Concat` takes all its changes at once."""
+    """Forward mode: how `node` changes when its argument `at` does. Not for `Concat`."""
     if (weighted := _weigh(node, at, change)) is not None:
         return _fit(weighted, node)
     op = node.op

@@ -42,7 +42,7 @@ def loop(start: Any, stop: Any = None, step: Any = 1) -> Iterator[Any]:
     counter = Variable(start, np.int64)
     for _ in loop_while(lambda: counter < stop if isinstance(step, Tile) or step > 0 else counter > stop):
         yield counter.value
-        counter += step
+        counter.set(counter + step)
 
 
 @contextmanager

@@ -48,10 +48,10 @@ class TileIndex:
         return TileIndex(self.start * count, self.offsets * count, self.step * count, self.lanes)
 
     def __sub__(self, other: Any) -> TileIndex:
-        return self + other * -1
+        return self + as_index(other) * -1
 
     def __rsub__(self, other: Any) -> TileIndex:
-        return self * -1 + other
+        return as_index(other) - self
 
     __radd__ = __add__
     __rmul__ = __mul__
@@ -149,8 +149,8 @@ class Buffer:
         self._move(index, as_tile(value, self.dtype, index.lanes).registers)
 
 
-def positions_of(index: Any) -> Any:
-    return as_index(index).value
+def positions_of(index: Any, dtype: Any) -> Any:
+    return as_index(index).value.astype(np.int32).astype(dtype)
 
 
 def scratch_buffer(size: int, dtype: Any) -> Buffer:

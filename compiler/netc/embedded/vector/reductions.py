@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from netc.embedded.vector.arithmetic import tile_where
 from netc.embedded.vector.tile import Tile, Variable, as_tile, map_registers, register_grid
 from netc.embedded.vector.trace import shuffle_lanes, tracing
 
@@ -15,10 +16,11 @@ from netc.embedded.vector.trace import shuffle_lanes, tracing
 def with_running_value(terms: Iterable[Any], *starts: float) -> Iterator[tuple[Any, ...]]:
     """Pairs each term with variables of its shape, which are set to `starts` before the loops begin."""
     builder = tracing().builder
-    before, running = builder.block, []
+    before = builder.block
+    running: list[Variable] = []
     for term in map(as_tile, terms):
         if term.lanes and term.lanes.reducing and term.lanes.masks[0] is not None:
-            term = np.where(Tile(register_grid(*term.lanes.masks), bool, term.lanes), term, starts[0])
+            term = tile_where(Tile(register_grid(*term.lanes.masks), bool, term.lanes), term, starts[0])
         if not running:
             shape = term.registers.shape
             with builder.goto_block(before):

@@ -57,6 +57,8 @@ SIGNAL_SPACING = 16
 
 def meet(signals: Buffer, member: Any, members: Any) -> None:
     """In a kernel, waits until every member has come this far. `signals` starts as int64 zeros."""
+    if isinstance(members, int) and members == 1:
+        return
     builder = tracing().builder
 
     def signal(of: Any) -> Any:

@@ -67,7 +67,7 @@ class Tile(NDArrayOperatorsMixin):
 
     def _converted(self, instruction: str, dtype: np.dtype[Any]) -> Tile:
         convert = getattr(tracing().builder, instruction)
-        result = llvm_type(dtype, self.lanes and self.lanes.width)
+        result = llvm_type(dtype, self.lanes.width if self.lanes else None)
         return Tile(map_registers(lambda value: convert(value, result), self.registers), dtype, self.lanes)
 
     def view(self, dtype: Any) -> Tile:

@@ -1,0 +1,135 @@
+"""Plans one program, and writes its functions."""
+
+from itertools import groupby
+
+import numpy as np
+
+from netc.emit.literals import Call, Code, literal
+from netc.emit.templates import render
+from netc.network.module import Module
+from netc.network.numba_target.fusion import Sink, fuse
+from netc.network.numba_target.nests import (
+    ACTIVE,
+    FIRST,
+    NEURON,
+    ChainCall,
+    FromBatch,
+    Nest,
+    Repeat,
+    Step,
+    Storage,
+    nests_of,
+    storages_of,
+)
+from netc.network.numba_target.places import TYPICAL_EXAMPLES, Arrangement, Places
+from netc.network.numba_target.printing import Named, print_step
+from netc.network.numba_target.vectorise import cost_of, vectorise
+from netc.network.numba_target.workspace import allocate, footprint, grows_with_batch, pitch_of
+
+_RESERVED = ("weights", "results", "work", "data", "batch", FIRST, ACTIVE, NEURON)
+
+
+def _from_batch(steps: list[Step]) -> list[FromBatch]:
+    axes = (axis for step in steps for nest in nests_of(step) for axis in nest.outer + nest.inner)
+    bounds = [bound for axis in axes for bound in axis.bounds]
+    sources = [storage.source for step in steps for storage in storages_of(step)]
+    return list(dict.fromkeys(each for each in [*bounds, *sources] if isinstance(each, FromBatch)))
+
+
+class PassWriter:
+    def __init__(self, name: str, purpose: str, sinks: list[Sink], places: Places, module: Module) -> None:
+        self._name, self._sinks, self._places, self._module = name, sinks, places, module
+        self._summary = f"{purpose} for {places.arrangement.value}."
+        self._steps = vectorise(fuse(sinks, places))
+        self._workspace = allocate(self._steps)
+
+    def write(self) -> Call | Code:
+        """Adds the functions to the module, and gives what the class needs to run them."""
+        if self._places.arrangement is Arrangement.SEQUENCES:
+            return self._write_stages()
+        name = self._write_kernel(self._name, self._summary, self._steps, {})
+        examples = 1 if self._places.arrangement is Arrangement.ONE else TYPICAL_EXAMPLES
+        facts = {
+            "shapes": tuple(sink.node.shape for sink in self._sinks if not sink.adds),
+            "fixed": self._workspace.fixed,
+            "per_row": self._workspace.per_row,
+            "cost": round(sum(map(cost_of, self._steps)) / examples),
+        }
+        return Call("KernelPass", (Code(name),), {key: fact for key, fact in facts.items() if fact})
+
+    def _write_stages(self) -> Code:
+        """Python works out the batch's tables, and runs any HMM between one kernel and the next."""
+        given, calls = _from_batch(self._steps), []
+        passed = {each: f"batch[{at}]" for at, each in enumerate(given)}
+        for is_chain, steps in groupby(self._steps, lambda step: isinstance(step, ChainCall)):
+            if is_chain:
+                calls += [self._chain_call(step) for step in steps if isinstance(step, ChainCall)]
+            else:
+                summary = f"A stage of `{self._name}`."
+                calls.append(
+                    Call(
+                        "batch.run",
+                        (Code(self._write_kernel(f"{self._name}_stage", summary, list(steps), passed)),),
+                    )
+                )
+        results = [sink.node for sink in self._sinks if not sink.adds]
+        expected = [
+            Call("batch.expect", (Code(self._places.timeline(node.rows)), node.shape)) for node in results
+        ]
+        sizes = self._workspace.fixed, self._workspace.per_row
+        reserve = Call("batch.reserve", (*sizes, tuple(Code(each.code) for each in given)))
+        name, lines = (
+            self._module.names.fresh(self._name),
+            [literal(each, 4) for each in [*expected, reserve, *calls]],
+        )
+        text = render("numba/stages.py.jinja", name=name, summary=self._summary, calls=lines)
+        self._module.functions.append(text.rstrip())
+        return Code(name)
+
+    def _chain_call(self, step: ChainCall) -> Call:
+        def array(storage: Storage) -> Call:
+            offset = self._workspace.offsets[storage]
+            if storage.has_rows:
+                return Call("batch.by_rows", (offset, footprint(storage), storage.size))
+            return Call("batch.part", (offset, storage.size))
+
+        method = next(iter(step.results)) if set(step.results) <= {"path", "log_partition"} else "smooth"
+        args = Code(f"{self._module.layer(step.hmm)}.{method}"), Code(step.steps), *map(array, step.args)
+        return Call("batch.chain", args, {name: array(storage) for name, storage in step.results.items()})
+
+    def _write_kernel(self, name: str, summary: str, steps: list[Step], passed: dict[FromBatch, str]) -> str:
+        """Declares each buffer just before the first nest that uses it."""
+        module, name = self._module, self._module.names.fresh(name)
+        scope = module.names.scope()
+        for reserved in _RESERVED:
+            scope.fresh(reserved)
+        given = _from_batch(steps)
+        named: Named = {each: module.local(scope, each.hint) for each in given}
+        blocks = [[f"{named[each]} = {passed.get(each, each.code)}" for each in given]]
+        for step in steps:
+            assert isinstance(step, Nest | Repeat)
+            lines = []
+            for storage in storages_of(step):
+                if isinstance(storage.source, FromBatch):
+                    named[storage] = named[storage.source]
+                elif storage not in named:
+                    named[storage] = module.local(scope, storage.hint)
+                    lines.append(f"{named[storage]} = {self._declaration(storage)}")
+            blocks.append(lines + print_step(step, named, scope, module.precision))
+        module.functions.append(
+            render("numba/kernel.py.jinja", name=name, summary=summary, blocks=blocks).rstrip()
+        )
+        return name
+
+    def _declaration(self, storage: Storage) -> str:
+        source, size = storage.source, footprint(storage)
+        if isinstance(source, np.ndarray):
+            table = self._module.table((source.dtype, source.tobytes()), storage.hint, lambda: source)
+            return f"table_buffer({table})"
+        if isinstance(source, str):
+            return f"by_rows({source}, {storage.size})" if storage.has_rows else source
+        offset = self._workspace.offsets[storage]
+        if grows_with_batch(storage):
+            return f"work.{'by_lanes' if storage.by_lanes else 'by_rows'}({offset}, {size})"
+        part = f"work.part({offset}, {size})"
+        return f"by_lanes({part}, {pitch_of(storage.fixed_rows)})" if storage.fixed_rows else part

@@ -1,0 +1,125 @@
+"""Where a pass finds its data, weights and tables, and how it lays out the values that it keeps."""
+
+from dataclasses import astuple
+from enum import Enum
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from netc.network.layout import Layout, Slot
+from netc.network.numba_target.nests import Access, Affine, Axis, FromBatch, Indirect, Storage
+from netc.network.programs import Programs
+from netc_spec.ir import build
+from netc_spec.ir import primitives as p
+from netc_spec.ir.node import Node
+
+
+class Arrangement(Enum):
+    ONE = "one example, with neighbouring cells in a vector"
+    LANES = "a chunk of examples, one in each lane of a vector"
+    ROWS = "a chunk of examples, with neighbouring cells in a vector"
+    SEQUENCES = "a batch of sequences, packed step by step"
+
+
+# Sizes to plan for. The code is right for any.
+TYPICAL_EXAMPLES = 32
+TYPICAL_STEPS = 256
+
+
+def hint_of(node: Node) -> str:
+    if isinstance(node.op, p.Input | p.Target):
+        return node.op.name if isinstance(node.op, p.Input) else f"wanted_{node.op.name}"
+    if node.name or not node.origin:
+        return node.name or "value"
+    action = node.op.function if isinstance(node.op, p.Map) else type(node.op).__name__.lower()
+    return f"{node.origin.name}_{action}"
+
+
+class Places:
+    def __init__(self, arrangement: Arrangement, programs: Programs, layout: Layout) -> None:
+        self.arrangement, self._programs, self._layout = arrangement, programs, layout
+        self._known: dict[Any, Storage] = {}
+
+    def _found(self, source: str | FromBatch, hint: str, size: int = 0, has_rows: bool = False) -> Storage:
+        return self._known.setdefault(source, Storage(hint, size, has_rows, source=source))
+
+    def _has_rows(self, node: Node) -> bool:
+        return bool(node.rows) and self.arrangement is not Arrangement.ONE
+
+    def temporary(self, node: Node) -> Storage:
+        has_rows = self._has_rows(node)
+        return Storage(hint_of(node), node.size, has_rows, has_rows and self.arrangement is Arrangement.LANES)
+
+    def table(self, hint: str, values: NDArray[Any]) -> Storage:
+        values = values.astype(
+            self._programs.network.precision if values.dtype.kind == "f" else np.int32
+        ).ravel()
+        return self._known.setdefault(
+            (values.dtype, values.tobytes()), Storage(hint, values.size, source=values)
+        )
+
+    def _part(self, array: str, hint: str, slot: Slot) -> Storage:
+        size = slot.end - slot.offset
+        return self._found(f"{array}.part({slot.offset}, {size})", hint, size)
+
+    def weights(self, op: p.Param | p.Stat) -> Storage:
+        slots = self._layout.params if isinstance(op, p.Param) else self._layout.stats
+        return self._part("weights", op.name, slots[op.name])
+
+    def gradient(self, name: str) -> Storage:
+        """A parameter's share of the flat gradient. The loss follows the last one."""
+        if name in self._layout.params:
+            return self._part("results", f"d_{name}", self._layout.params[name])
+        return self._part("results", "loss", Slot(self._layout.trainable_size, ()))
+
+    def result(self, position: int, name: str, node: Node) -> Storage:
+        return self._found(f"results[{position}]", f"{name}_result", node.size, self._has_rows(node))
+
+    def data(self, leaf: Node, row: Affine, cell: Affine) -> Access:
+        at = self._programs.data.index(leaf.op)
+        storage = self._found(f"data[{at}]", f"{hint_of(leaf)}_data", leaf.size, has_rows=True)
+        rows = self._listed(leaf.rows, "rows", "batch.rows", f"batch.step_rows({{}}, {at})")
+        return Access(storage, Affine.of(Indirect(Access(rows, Affine(), row))), cell)
+
+    def timeline(self, time: p.Rows) -> str:
+        """The code for the `Timeline` of these rows."""
+        if not isinstance(time, p.Time):
+            return "None"
+        arguments = self._programs.data.index(p.Input(time.root)), *map(astuple, time.windows)
+        return f"batch.steps({', '.join(map(repr, arguments))})"
+
+    def _from_batch(self, rows: p.Rows, hint: str, of_examples: str, of_steps: str) -> FromBatch:
+        if isinstance(rows, p.Time):
+            return FromBatch(f"{rows.root}_{hint}", of_steps.format(self.timeline(rows)))
+        return FromBatch(hint, of_examples)
+
+    def _listed(self, rows: p.Rows, hint: str, of_examples: str, of_steps: str) -> Storage:
+        source = self._from_batch(rows, hint, of_examples, of_steps)
+        return self._found(source, source.hint)
+
+    def shares(self) -> Storage:
+        return self._listed(p.BATCH, "shares", "batch.shares", "")
+
+    def noise_keys(self, rows: p.Rows) -> Storage:
+        return self._listed(rows, "keys", "batch.keys", "batch.step_keys({})")
+
+    def step_starts(self, time: p.Rows) -> Storage:
+        return self._listed(time, "starts", "", "{}.starts")
+
+    def route(self, route: p.Route) -> Storage:
+        """The far row for each near one."""
+        if isinstance(route, p.Tap):
+            near = self.timeline(build.ends(route)[0])
+            return self._listed(
+                route.time, "tap", "", f"{{}}.tap({near}, {astuple(route.window)}, {route.cell})"
+            )
+        if isinstance(route, p.Owner):
+            return self._listed(route.time, "owner", "", "{}.owner")
+        return self._listed(route.time, "last", "", "{}.last()")
+
+    def row_axis(self, rows: p.Rows) -> Axis:
+        if rows is None or self.arrangement is Arrangement.ONE:
+            return Axis(1)
+        typical = TYPICAL_STEPS if isinstance(rows, p.Time) else TYPICAL_EXAMPLES
+        return Axis(typical, (self._from_batch(rows, "count", "batch.count", "{}.size"),), is_rows=True)

@@ -1,0 +1,176 @@
+"""Prints loop nests in the notation of `netc.embedded.vector`."""
+
+from collections import Counter
+from itertools import chain, count
+from math import prod
+
+from netc.emit import expressions
+from netc.emit.expressions import Expression
+from netc.emit.literals import WIDTH
+from netc.emit.names import Names
+from netc.network.numba_target.nests import (
+    ACTIVE,
+    FIRST,
+    NEURON,
+    Access,
+    Affine,
+    Axis,
+    Formula,
+    FromBatch,
+    Indirect,
+    Nest,
+    Repeat,
+    Storage,
+    Term,
+)
+
+# A reduction this short is written out in full: its loop would cost as much as its terms.
+_UNROLLED_TERMS = 4
+
+Named = dict[Storage | FromBatch, str]
+
+
+def indented(lines: list[str]) -> list[str]:
+    return [f"    {line}" for line in lines]
+
+
+def print_step(step: Nest | Repeat, named: Named, names: Names, precision: str) -> list[str]:
+    if isinstance(step, Nest):
+        return _NestPrinter(step, named, names.scope(), precision).lines()
+    if isinstance(step.over, Storage):
+        head = f"for {FIRST}, {ACTIVE} in time_steps({named[step.over]}, reverse={step.reverse}):"
+    else:
+        head = f"for {NEURON} in loop({f'{step.over - 1}, -1, -1' if step.reverse else step.over}):"
+    return [
+        head,
+        *indented([line for nest in step.nests for line in print_step(nest, named, names, precision)]),
+    ]
+
+
+class _NestPrinter:
+    def __init__(self, nest: Nest, named: Named, names: Names, precision: str) -> None:
+        self._nest, self._named, self._names, self._precision = nest, named, names, precision
+        letters = chain("ijkmpqrs", (f"i{at}" for at in count()))
+        self._axes = {
+            axis: names.fresh("n" if axis.is_rows else next(letters)) for axis in nest.outer + nest.inner
+        }
+        self._uses = Counter(arg for part in nest.value.parts(through_reductions=False) for arg in part.args)
+        self._locals: dict[Formula, Expression] = {}
+        self._body: list[str] = []
+
+    def lines(self) -> list[str]:
+        nest = self._nest
+        if nest.turns:
+            rows, cells = nest.outer
+            element = f"lambda {self._axes[rows]}, {self._axes[cells]}: {self._value(nest.value).text}"
+            result = self._named[nest.store.storage]
+            return [f"copy_turned({result}, {self._extent(rows)}, {cells.extent}, {element})"]
+        value = self._value(nest.value)
+        lines = [*self._body, f"{self._access(nest.store)} {'+=' if nest.adds else '='} {value.text}"]
+        for head in reversed(self._outer_loops()):
+            lines = [head, *indented(lines)]
+        return lines
+
+    def _outer_loops(self) -> list[str]:
+        nest = self._nest
+        roles = {"columns": nest.tile_columns, "rows": nest.tile_rows, "lanes": nest.lanes}
+        tiled = {role: axis for role, axis in roles.items() if axis and axis in nest.outer}
+        heads = [
+            f"for {self._axes[a]} in loop({self._extent(a)}):" for a in nest.outer if a not in tiled.values()
+        ]
+        if tiled:
+            extents = ", ".join(f"{role}={self._extent(axis)}" for role, axis in tiled.items())
+            cover = f"tiles({extents})" if nest.inner else f"in_lanes({self._extent(tiled['lanes'])})"
+            heads.append(f"for {', '.join(self._axes[axis] for axis in tiled.values())} in {cover}:")
+        return heads
+
+    def _inner_loops(self) -> str:
+        nest = self._nest
+        is_short = prod(a.extent for a in nest.inner) <= _UNROLLED_TERMS and not any(
+            a.bounds for a in nest.inner
+        )
+        loops = []
+        for axis in sorted(nest.inner, key=lambda axis: axis is nest.lanes):
+            cover = "across_lanes" if axis is nest.lanes else "range" if is_short else "loop"
+            loops.append(f"for {self._axes[axis]} in {cover}({self._extent(axis)})")
+        return " ".join(loops) or "for _ in range(1)"
+
+    def _extent(self, axis: Axis) -> str:
+        bounds = (
+            self._access(each)
+            if isinstance(each, Access)
+            else each
+            if isinstance(each, str)
+            else self._named[each]
+            for each in axis.bounds
+        )
+        return ", ".join(bounds) or str(axis.extent)
+
+    def _term(self, term: Term) -> str:
+        if isinstance(term, Indirect):
+            return (
+                f"np.maximum({self._access(term.access)}, 0)" if term.may_miss else self._access(term.access)
+            )
+        return term if isinstance(term, str) else self._axes[term]
+
+    def _affine(self, index: Affine) -> str:
+        terms = [
+            (factor, self._term(term)) for term, factor in sorted(index.terms, key=lambda each: -each[1])
+        ]
+        texts = [text if factor == 1 else f"{factor} * {text}" for factor, text in terms]
+        return " + ".join(texts + [str(index.constant)] * (bool(index.constant) or not texts)).replace(
+            "+ -", "- "
+        )
+
+    def _access(self, access: Access) -> str:
+        row = f"{self._affine(access.row)}, " if access.storage.has_rows else ""
+        return f"{self._named[access.storage]}[{row}{self._affine(access.cell)}]"
+
+    def _value(self, formula: Formula) -> Expression:
+        if formula not in self._locals:
+            value = self._fresh_value(formula)
+            if self._uses[formula] > 1 and formula.args:
+                name = self._names.fresh(formula.name or "value")
+                self._body.append(f"{name} = {value.text}")
+                value = Expression(name)
+            self._locals[formula] = value
+        return self._locals[formula]
+
+    def _fresh_value(self, formula: Formula) -> Expression:
+        if formula.access:
+            return Expression(self._access(formula.access))
+        args = [self._value(arg) for arg in formula.args]
+        match formula.function:
+            case "number":
+                return expressions.number(formula.number, formula.is_truth)
+            case "identity":
+                return args[0]
+            case "position" if formula.position:
+                return Expression(f"positions_of({self._affine(formula.position)}, np.{self._precision})")
+            case "noise" if formula.position:
+                element = f"positions_of({self._affine(formula.position)}, np.uint32)"
+                return Expression(
+                    f"uniform_noise({args[0].text}, {formula.number}, {element}, np.{self._precision})"
+                )
+            case "sum" | "max" | "argmax":
+                return self._reduced(formula.function, args[0])
+        return expressions.apply(formula.function, args, self._precision)
+
+    def _reduced(self, function: str, term: Expression) -> Expression:
+        nest = self._nest
+        if not nest.inner and function != "argmax" and not nest.position_store:
+            return term
+        result = self._names.fresh({"sum": "total", "max": "largest", "argmax": "position"}[function])
+        if nest.position_store:
+            start = f"{result}, {self._access(nest.position_store)} = max_and_position_of("
+        else:
+            start = (
+                f"_, {result} = max_and_position_of("
+                if function == "argmax"
+                else f"{result} = {function}_of("
+            )
+        loops = self._inner_loops()
+        line = f"{start}{term.text} {loops})"
+        fits = len(line) + 4 * (len(nest.outer) + 1) <= WIDTH
+        self._body += [line] if fits else [start, *indented([term.text, loops]), ")"]
+        return Expression(result)
