@@ -1,0 +1,217 @@
+"""Declares the statements of one scope, unrolling `for` and choosing by `if`."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+from netc_spec import limits
+from netc_spec.diagnostics import AlreadyReported, Mistake, defined_twice
+from netc_spec.expand.context import Context
+from netc_spec.expand.definitions import Definition
+from netc_spec.expand.evaluator import constant, evaluate
+from netc_spec.expand.scope import Family, Key, Scope, member_name
+from netc_spec.expand.values import Value, as_truth, as_whole, leaves, wrong
+from netc_spec.ir.node import Node
+from netc_spec.source import Span
+from netc_spec.syntax import tree as t
+
+
+def _as_iterable(value: Value) -> list[Value]:
+    if not isinstance(value, list):
+        raise wrong("what a `for` runs over", "a range or a list", value)
+    return value
+
+
+def _as_constant(value: Value) -> Value:
+    for leaf in leaves([value]):
+        if isinstance(leaf, Node):
+            raise wrong("a `const`", "a number, a string, a list or a block", leaf)
+    return value
+
+
+def _rounds(loops: Sequence[tuple[t.Name, t.Expression]], context: Context) -> Iterator[dict[str, Value]]:
+    """The loop variables of each round, in one dictionary that changes as it goes."""
+    variables: dict[str, Value] = {}
+    inner = context.but(scope=Scope(context.scope, variables))
+    running: list[Iterator[Value]] = []
+    while True:
+        if len(running) == len(loops):
+            yield variables
+        else:
+            for name, _ in loops[len(running) :]:
+                variables.pop(name.name, None)
+            items = constant(loops[len(running)][1], inner, _as_iterable)
+            context.run.spend(limits.ITERATIONS, len(items))
+            running.append(iter(items))
+        while (item := next(running[-1], None)) is None:
+            running.pop()
+            if not running:
+                return
+        variables[loops[len(running) - 1][0].name] = item
+
+
+def _is_plain(statement: t.Statement) -> bool:
+    """Whether a statement can be declared before any value is known."""
+    match statement:
+        case t.Fixed():
+            return _is_plain(statement.statement)
+        case t.Definition():
+            return not statement.target.subscripts
+    return isinstance(statement, t.Block | t.Model | t.Ports | t.Broken)
+
+
+class Body:
+    """Subclasses add their own statements to `declare`. `names.check` has removed those out of place."""
+
+    in_block = False
+
+    def __init__(self, context: Context) -> None:
+        self.scope = Scope(context.scope)
+        self.context = context.but(scope=self.scope, in_loop=False)
+        self.run = context.run
+        self.complete = True
+        """False once a statement is lost to an error. Whatever then seems to be missing may not be."""
+        self._work: list[tuple[tuple[int, ...], Definition]] = []
+        self.position: tuple[int, ...] = ()
+        """Sorts statements into the order of the text, with loops unrolled."""
+        self._places: dict[str, Span] = {}
+
+    def guard(self, span: Span) -> AbstractContextManager[Any]:
+        return nullcontext() if self.in_block else self.run.reporter.at(span)
+
+    def expand(self, statements: list[t.Statement], context: Context | None = None) -> None:
+        outer = self.position
+        self.run.definitions.descend()
+        try:
+            for at, statement in sorted(enumerate(statements), key=self._urgency):
+                self.position = (*outer, at)
+                self.run.spend(limits.STEPS)
+                lost = True
+                with self.guard(statement.span):
+                    self.declare(statement, context or self.context)
+                    lost = False
+                if lost:
+                    self._give_up(statement)
+        finally:
+            self.position = outer
+            self.run.definitions.depth -= 1
+
+    def _urgency(self, numbered: tuple[int, t.Statement]) -> int:
+        """Plain names come first, then families, so that the bounds of a loop can use either."""
+        statement = numbered[1].statement if isinstance(numbered[1], t.Fixed) else numbered[1]
+        if isinstance(statement, t.Repeat | t.Select):
+            defines_constant = any(
+                isinstance(each, t.Definition) and each.keyword == "const"
+                for each in t.flattened([statement])
+            )
+            return 1 if defines_constant else 3
+        return 0 if _is_plain(statement) else 2
+
+    def _give_up(self, statement: t.Statement) -> None:
+        self.complete = False
+        for each in t.flattened([statement]):
+            for name in t.declared_names(each):
+                if isinstance(self.scope.names.get(name), Family) or self.scope.find(name) is None:
+                    self.scope.names[name] = AlreadyReported
+
+    def declare(self, statement: t.Statement, context: Context) -> None:
+        match statement:
+            case t.Fixed():
+                self.declare(statement.statement, context.but(fixed=True))
+            case t.Select():
+                holds = constant(statement.condition, context, as_truth, "the condition of an `if`")
+                self.expand(statement.body if holds else statement.otherwise, context)
+            case t.Repeat():
+                self._repeat(statement, context)
+            case t.Definition(keyword="const"):
+                self.define(statement.target, context, lambda here: self._constant(statement, here))
+            case t.Assertion():
+                self.add_work("assert", statement.span, lambda: self._check(statement, context))
+            case t.Broken():
+                raise AlreadyReported
+
+    def _repeat(self, statement: t.Repeat, context: Context) -> None:
+        outer, scope = self.position, Scope(context.scope)
+        header, failures = context.but(scope=scope), self.run.reporter.failures
+        for count, scope.names in enumerate(_rounds(statement.loops, context)):
+            if not statement.condition or constant(statement.condition, header, as_truth, "a condition"):
+                self.position = (*outer, count)
+                variables = Scope(context.scope, dict(scope.names))
+                self.expand(statement.body, context.but(scope=variables, in_loop=True))
+                if self.run.reporter.failures > failures:
+                    raise AlreadyReported
+
+    def _constant(self, statement: t.Definition, context: Context) -> Value:
+        if statement.target.name in self.run.overrides and not self.in_block:
+            return self.run.overrides[statement.target.name]
+        return constant(statement.value, context, _as_constant)
+
+    def _check(self, statement: t.Assertion, context: Context) -> None:
+        if not as_truth(evaluate(statement.condition, context), "what `assert` checks"):
+            message, _, way_out = statement.message.partition(": ")
+            raise Mistake("bad-value", message, way_out)
+
+    def add_work(self, name: str, span: Span, compute: Callable[[], Value]) -> Definition:
+        self.run.spend(limits.DEFINITIONS)
+        definition = Definition(name, span, compute, self, self.in_block)
+        self._work.append((self.position, definition))
+        return definition
+
+    @property
+    def work(self) -> list[Definition]:
+        """Everything to compute, in the order of the text."""
+        return [definition for _, definition in sorted(self._work, key=lambda each: each[0])]
+
+    def compute_all(self) -> None:
+        for definition in self.work:
+            with self.guard(definition.span):
+                self.run.definitions.value(definition)
+
+    def define(self, end: t.End, context: Context, compute: Callable[[Context], Value]) -> Definition:
+        """Declares `name` or `name[i]`. Its parameters will be named after it."""
+        key = tuple(constant(each, context, as_whole, "an index") for each in end.subscripts)
+        name = member_name(end.name, key)
+        statement = context.statement if self.in_block else name
+
+        def compute_here() -> Value:
+            return compute(context.but(path=context.path.under(name), statement=statement))
+
+        self.reserve(name, end.span)
+        definition = self.add_work(name, end.span, compute_here)
+        if key:
+            self.family(end, Family).members[key] = definition
+        else:
+            self.scope.names[end.name] = definition
+        return definition
+
+    def reserve(self, name: str, span: Span) -> None:
+        if name in self._places:
+            first, again = sorted([self._places[name], span], key=lambda each: each.start)
+            raise defined_twice(name, first, again)
+        self._places[name] = span
+
+    def family(self, end: t.End, make: Callable[[str, Span], Family]) -> Family:
+        """The family that `end` adds to, which is new unless the same kind of statement began it."""
+        fresh = make(end.name, end.span)
+        found = self.scope.names.get(end.name)
+        if found is AlreadyReported:
+            raise AlreadyReported
+        if type(found) is type(fresh) and () not in found.members and end.subscripts:
+            return found  # type: ignore[no-any-return]
+        self.reserve(end.name, end.span)
+        self.scope.names[end.name] = fresh
+        return fresh
+
+    def member_keys(self, end: t.End, context: Context) -> list[Key]:
+        """What `neuron` or `state` declares: one, a family of `n`, or within a loop just member `i`."""
+        least = None if context.in_loop else 1
+        what = "an index" if context.in_loop else "the size of a family"
+        numbers = [constant(each, context, as_whole, what, least) for each in end.subscripts]
+        keys: list[Key] = [tuple(numbers) if context.in_loop else ()]
+        for size in () if context.in_loop else numbers:
+            limits.MEMBERS.check(len(keys) * size)
+            keys = [(*key, index) for key in keys for index in range(size)]
+        self.run.spend(limits.MEMBERS, len(keys))
+        for key in filter(None, keys):
+            self.reserve(member_name(end.name, key), end.span)
+        return keys

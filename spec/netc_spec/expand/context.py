@@ -1,0 +1,72 @@
+"""The state of one reading of a file, and of one place in it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from netc_spec.diagnostics import Mistake, Reporter
+from netc_spec.expand.definitions import Definitions
+from netc_spec.expand.scope import Scope
+from netc_spec.expand.store import Store
+from netc_spec.ir.primitives import BATCH, Rows
+from netc_spec.limits import Limit
+from netc_spec.source import Source
+
+
+class Run:
+    def __init__(
+        self, source: Source, reporter: Reporter, overrides: Mapping[str, Any], prelude: Scope
+    ) -> None:
+        self.source, self.reporter, self.overrides, self.prelude = source, reporter, overrides, prelude
+        self.definitions = Definitions(reporter)
+        self._spent: Counter[Limit] = Counter()
+
+    def spend(self, limit: Limit, amount: int = 1) -> None:
+        self._spent[limit] += amount
+        if self._spent[limit] > limit.most:
+            raise limit.exceeded(fatal=True)
+
+
+@dataclass
+class Path:
+    """Names parameters after the statement and the calls that lead to them: `hidden.dense.weight`."""
+
+    prefix: str = ""
+    _calls: Counter[str] = field(default_factory=Counter)
+
+    def under(self, name: str) -> Path:
+        return Path(f"{self.prefix}.{name}" if self.prefix else name)
+
+    def next_call(self, block: str) -> Path:
+        while True:  # A block that is itself called `dense_2` may have taken the name.
+            self._calls[block] += 1
+            name = block if self._calls[block] == 1 else f"{block}_{self._calls[block]}"
+            if name == block or not self._calls[name]:
+                self._calls[name] = max(self._calls[name], 1)
+                return self.under(name)
+
+
+@dataclass
+class Context:
+    run: Run
+    scope: Scope
+    store: Store | None = None
+    """Only a network has one."""
+    path: Path = field(default_factory=Path)
+    statement: str = ""
+    """The name that the enclosing statement of the model defines."""
+    rows: Rows = BATCH
+    """Those of the enclosing block's first argument."""
+    fixed: bool = False
+    in_loop: bool = False
+
+    def but(self, **changes: Any) -> Context:
+        return replace(self, **changes)
+
+    def network(self, what: str) -> Store:
+        if self.store is None:
+            raise Mistake("misplaced", f"{what} can only be used within a network")
+        return self.store

@@ -1,0 +1,1 @@
+"""Assembles an `Hmm` from its statements."""

@@ -1,0 +1,1 @@
+"""Assembles a `Network` from its statements."""
