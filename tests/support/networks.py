@@ -77,7 +77,7 @@ def assert_gradients_match_differences(model, x, y=None, step=1e-6):
                 model.assign({name: moved})
                 losses.append(model.backward(x, y)[0])
             slope = (losses[0] - losses[1]) / (2 * step)
-            assert gradients[name].flat[at] == pytest.approx(slope, rel=1e-5, abs=1e-7), name
+            assert gradients[name].flat[at] == pytest.approx(slope, rel=1e-5, abs=1e-7), (name, slope)
         model.assign({name: value})
 
 

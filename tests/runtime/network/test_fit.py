@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from netc_runtime.network import dataset
+from netc_runtime.network import dataset, run
 from support.networks import assert_close, assert_same_state, network, on_both_targets
 
 NOISY = """
@@ -53,8 +53,9 @@ def test_a_second_fit_goes_on(target):
 
 
 @on_both_targets
-@pytest.mark.parametrize("slices", [1, 2, 4])
-def test_ctrl_c_then_resume_is_exact(target, slices):
+@pytest.mark.parametrize("slices", [1, 9, 22])
+def test_ctrl_c_then_resume_is_exact(target, slices, monkeypatch):
+    monkeypatch.setattr(run, "_SLICE_SECONDS", 0)  # One batch at a time, nine to an epoch.
     settings = {"schedule": "cosine", "validation": 0.2, "patience": 2, "rate": 0.3, "epochs": 9}
     model, calls = network(NOISY, target, "float32"), []
 
@@ -71,6 +72,7 @@ def test_ctrl_c_then_resume_is_exact(target, slices):
     with pytest.raises(ValueError, match="same data"):
         model.fit(X[:50], K[:50], resume=True)
     model.fit(X, K, resume=True)
+    monkeypatch.undo()
     whole = fitted(target, **settings)
     assert_close(model.params, whole.params, 0)
     assert model.snapshot()["updates"] == whole.snapshot()["updates"]

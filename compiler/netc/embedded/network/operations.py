@@ -16,6 +16,10 @@ def only_where(condition: Array, x: Array) -> Array:
     return kept
 
 
+def except_where(condition: Array, x: Array) -> Array:
+    return only_where(~condition, x)
+
+
 def sum_leading(x: Array, axes: int) -> Array:
     """The sum over the first `axes` axes, as a product: `sum` is slow when the other axes are short."""
     rows = x.reshape(-1, math.prod(x.shape[axes:]))

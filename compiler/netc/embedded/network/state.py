@@ -44,7 +44,7 @@ class NetworkState:
 
     _dtype: ClassVar[type[np.floating]]
     _size: ClassVar[int]
-    _param_slots: ClassVar[Slots]
+    _param_slots: ClassVar[Slots] = {}
     _stat_slots: ClassVar[Slots] = {}
     _starts: ClassVar[dict[str, tuple[Any, ...]]] = {}  # A value, or a draw with its center and scale.
     _trained: ClassVar[dict[str, Any]] = {}

@@ -1,8 +1,8 @@
 """Writes one program as a function: which values get a line and a name, and the loops of recurrences."""
 
-import textwrap
 from collections import defaultdict
 from dataclasses import replace
+from itertools import pairwise
 
 from netc.emit.expressions import Expression
 from netc.emit.literals import WIDTH, Code, literal
@@ -11,14 +11,28 @@ from netc.graph.schedule import Loop, dependents, needs, schedule
 from netc.network.interface import window_tuple
 from netc.network.module import Module
 from netc.network.numpy_target.primitives import Primitives
+from netc.network.numpy_target.wrapping import wrapped
 from netc.network.programs import LOSS, Program
 from netc_spec.ir import build
 from netc_spec.ir import primitives as p
 from netc_spec.ir.node import Node, in_order
 
 # A value that is used once is written inside its user, while that keeps the line easy to read.
-_INLINE_LENGTH = 56
-_NOUNS = {"Contract": "product", "Concat": "joined", "Previous": "before", "Sparse": "sum", "Lookup": "rows"}
+_INLINE_LENGTH = 48
+_ARGUMENTS = p.Input, p.Target, p.Given, p.Param, p.Stat
+_NOUNS = {
+    **dict.fromkeys(["add", "Sparse"], "sum"),
+    **dict.fromkeys(["multiply", "Contract"], "product"),
+    **dict.fromkeys(["Lookup", "TakeRows", "AddRows"], "rows"),
+    **dict.fromkeys(["Slice", "Gather"], "part"),
+    **dict.fromkeys(["Pad", "OverlapAdd", "ScatterAdd", "Broadcast"], "spread"),
+    "subtract": "difference",
+    "divide": "ratio",
+    "where": "chosen",
+    "Sum": "total",
+    "Concat": "joined",
+    "Previous": "before",
+}
 
 
 class Function(Primitives):
@@ -45,15 +59,21 @@ class Function(Primitives):
     def define(self, name: str, purpose: str) -> str:
         """Adds the function to the module, and gives its name."""
         name = self.module.names.fresh(f"{self.module.prefix}_{name}")
+        for kind in _ARGUMENTS:
+            for item in self._items:
+                if isinstance(item, Node) and isinstance(item.op, kind):
+                    self._write(item)
+        self._lines.append("")
         for item in self._items:
             if isinstance(item, Loop):
                 self._write_loop(item)
-            else:
+            elif item not in self._values:
                 self._write(item)
         results = {key: Code(self._unpacked(node)) for key, node in self._program.items()}
         self._lines.append("    " + literal(results, 4, "return "))
         arguments = {"params": self._params, "batch": self._batch}
-        text = render("network/function.py.jinja", name=name, purpose=purpose, lines=self._lines, **arguments)
+        lines = [line for before, line in pairwise(["", *self._lines]) if line or before]
+        text = render("network/function.py.jinja", name=name, purpose=purpose, lines=lines, **arguments)
         self.module.functions.append(text.rstrip())
         return name
 
@@ -67,17 +87,12 @@ class Function(Primitives):
         return self.module.local(self._scope, wanted)
 
     def _line(self, target: str, text: str, node: Node | None = None) -> None:
-        margin = " " * self._indent
-        line = f"{margin}{target} = {text}"
-        if len(line) > WIDTH and '"' not in text and "'" not in text:
-            inner = margin + "    "
-            wrapped = textwrap.wrap(text, WIDTH - len(inner), break_long_words=False, break_on_hyphens=False)
-            line = "\n".join([f"{margin}{target} = (", *(inner + each for each in wrapped), f"{margin})"])
+        lines = wrapped(f"{target} = ", text, self._indent)
         if node and (node.rows or node.shape):
             rows = ["steps" if isinstance(node.rows, p.Time) else "batch"] if node.rows else []
             comment = f"  # [{', '.join(map(str, rows + list(node.shape)))}]"
-            line += comment * (len(line.splitlines()[-1] + comment) <= WIDTH)
-        self._lines.append(line)
+            lines[-1] += comment * (len(lines[-1] + comment) <= WIDTH)
+        self._lines += lines
 
     def _name_for(self, node: Node) -> str:
         key = self._results.get(node)
@@ -89,7 +104,7 @@ class Function(Primitives):
             case p.Given(name):
                 return self._local("share" if name == "weight" and node.rows else f"given_{name}")
         if key == LOSS:
-            return self._local("loss")
+            return self._local("loss" if node.rows else "batch_loss")
         if key in self.module.programs.network.params:
             return self._local(f"d_{key}")
         noun = node.op.function if isinstance(node.op, p.Map) else type(node.op).__name__

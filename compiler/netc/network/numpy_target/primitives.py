@@ -1,5 +1,6 @@
 """The NumPy expression for each primitive. A value with rows has them on its first axis."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
@@ -9,7 +10,7 @@ from netc.emit import expressions
 from netc.emit.expressions import Binding, Expression
 from netc.emit.literals import Call, literal
 from netc.network.module import Module
-from netc.network.numpy_target.products import contraction, numbers
+from netc.network.numpy_target.products import arguments, contraction
 from netc_spec.ir import build
 from netc_spec.ir import primitives as p
 from netc_spec.ir.node import Node
@@ -121,7 +122,7 @@ class Primitives(ABC):
             if node.args[2].op == p.Number(0):
                 return Expression(f"only_where({args[0].text}, {args[1].text})")
             if node.args[1].op == p.Number(0):
-                return Expression(f"only_where(~{args[0].within(Binding.POWER)}, {args[2].text})")
+                return Expression(f"except_where({args[0].text}, {args[2].text})")
         return expressions.apply(function, args, self.module.precision)
 
     def _atom(self, node: Node) -> str:
@@ -135,9 +136,9 @@ class Primitives(ABC):
             case p.Sum() if x.rows and not node.rows:
                 axes = (0, *axes)
                 if len(axes) > 1 and axes == tuple(range(len(axes))):
-                    return f"sum_leading({self.array(x).text}, {len(axes)}).reshape({numbers(node.shape)})"
+                    return f"sum_leading({self.array(x).text}, {len(axes)}).reshape({arguments(node.shape)})"
                 total = f"{self._atom(x)}.sum({_axis_argument(axes)})"
-                return total if len(axes) == 1 else f"{total}.reshape({numbers(node.shape)})"
+                return total if len(axes) == 1 else f"{total}.reshape({arguments(node.shape)})"
             case p.Sum():
                 return f"{self._atom(x)}.sum({_axis_argument(axes)}, keepdims=True)"
             case p.Max() if _has_few_cells(node, axes):
@@ -157,9 +158,11 @@ class Primitives(ABC):
             case p.Broadcast():
                 return f"np.full({self.shape(node)}, {self.aligned(x, node).text}, {self.dtype(node)})"
             case p.Reshape():
-                return f"{self._atom(x)}.reshape({numbers([-1] * bool(node.rows) + list(node.shape))})"
+                return self._reshaped(node, x)
             case p.Transpose(order):
-                return f"{self._atom(x)}.transpose({numbers([0] * bool(node.rows) + list(_axes(x, order)))})"
+                return (
+                    f"{self._atom(x)}.transpose({arguments([0] * bool(node.rows) + list(_axes(x, order)))})"
+                )
             case p.Slice(starts, steps):
                 return f"{self._atom(x)}[{_subscript(x, node, starts, steps)}]"
             case p.Pad(starts, steps, fill):
@@ -174,6 +177,15 @@ class Primitives(ABC):
                 return f"overlap_add({self.array(x).text}, {self.shape(node)}, {stride}, {dilation}{axis})"
         return None
 
+    def _reshaped(self, node: Node, x: Node) -> str:
+        text = self._atom(x)
+        if isinstance(x.op, p.Sum | p.Max) and text.endswith(")"):  # The reduction is written inline.
+            plain = re.sub(r", keepdims=True(?=\)$)|\.reshape\([^()]*\)$", "", text)
+            kept = tuple(size for axis, size in enumerate(x.shape) if axis not in x.op.axes)
+            if plain != text and kept == node.shape:
+                return plain
+        return f"{text}.reshape({arguments([-1] * bool(node.rows) + list(node.shape))})"
+
     def _chain(self, node: Node, op: p.Chain) -> str:
         assert isinstance(node.args[0].rows, p.Time)
         time, is_change = self.timeline(node.args[0].rows), len(node.args) > 2
@@ -181,14 +193,14 @@ class Primitives(ABC):
         args = [
             f"{time}.unpacked({self.use(arg).text})" if arg.rows else self.use(arg).text for arg in node.args
         ]
-        arguments = ", ".join([args[0], f"{time}.lengths", *args[1:]])
+        listed = ", ".join([args[0], f"{time}.lengths", *args[1:]])
         wanted = {each.op.result for each in self.siblings(node) if isinstance(each.op, p.Chain)}
         if op.result == "path" or wanted <= {"path", "log_partition"}:
-            text = f"{layer}.{op.result}({arguments})"
+            text = f"{layer}.{op.result}({listed})"
         else:
             method, results = "change" if is_change else "smooth", ["log_partition", "posterior", "counts"]
             together = self.once(
-                (op.hmm, node.args), f"{op.hmm.lower()}_{method}", f"{layer}.{method}({arguments})"
+                (op.hmm, node.args), f"{op.hmm.lower()}_{method}", f"{layer}.{method}({listed})"
             )
             text = f"{together}[{results.index(op.result) - is_change}]"
         return f"{text}[{time}.rows()]" if isinstance(node.rows, p.Time) else text

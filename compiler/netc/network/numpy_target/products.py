@@ -1,58 +1,36 @@
-"""Prints a contraction as a matrix product."""
+"""Prints a contraction in the plainest form that still reaches BLAS."""
 
-from math import prod
+from collections.abc import Sequence
+from string import ascii_letters
 
 from netc.emit.expressions import Binding, Expression
 from netc_spec.ir import primitives as p
 from netc_spec.ir.node import Node
 
-_ROWS = "*"
 
-
-def numbers(values: object) -> str:
-    """A sequence as a list of arguments."""
-    assert isinstance(values, list | tuple)
+def arguments(values: Sequence[int]) -> str:
     return ", ".join(map(str, values)) or "()"
 
 
 def contraction(node: Node, a: Expression, b: Expression) -> Expression:
     assert isinstance(node.op, p.Contract)
     letters = node.op.left, node.op.right, node.op.result
+    row = next(each for each in "n" + ascii_letters if each not in "".join(letters))
     left, right, result = (
-        _ROWS * bool(n.rows) + each for n, each in zip((*node.args, node), letters, strict=True)
+        row * bool(n.rows) + each for n, each in zip((*node.args, node), letters, strict=True)
     )
-    sizes = dict(zip(letters[0] + letters[1], node.args[0].shape + node.args[1].shape, strict=True))
-    if _ROWS in left + right and _ROWS not in result and _ROWS not in set(left) & set(right):
-        if _ROWS in left:
-            a, left = Expression(f"{a.within(Binding.ATOM)}.sum(axis=0)"), left[1:]
-        else:
-            b, right = Expression(f"{b.within(Binding.ATOM)}.sum(axis=0)"), right[1:]
-    stacked = "".join(each for each in result if each in left and each in right)
-    if result[len(stacked) :][:1] not in left:
+    if set(result) != set(left) ^ set(right):
+        return Expression(f'np.einsum("{left},{right}->{result}", {a.text}, {b.text})')
+    if result[:1] not in left:
         a, b, left, right = b, a, right, left
-    summed = "".join(each for each in left if each not in result)
-    across = "".join(each for each in result if each not in right)
-    down = "".join(each for each in result if each not in left)
-
-    def size(group: str) -> int:
-        return -1 if _ROWS in group else prod(sizes[each] for each in group)
-
-    def as_matrix(x: Expression, axes: str, first: str, second: str) -> Expression:
-        flipped = not stacked and axes == second + first and axes != first + second
-        groups = [second, first] if flipped else [stacked, first, second][not stacked :]
-        methods = ""
-        if axes != "".join(groups):
-            methods += f".transpose({numbers([axes.index(each) for each in ''.join(groups)])})"
-        if any(len(group) != 1 for group in groups):
-            methods += f".reshape({numbers([size(group) for group in groups])})"
-        methods += ".T" * flipped
-        return Expression(x.within(Binding.ATOM) + methods) if methods else x
-
-    a, b = as_matrix(a, left, across, summed), as_matrix(b, right, summed, down)
-    product = Expression(f"{a.within(Binding.UNARY)} @ {b.within(Binding.UNARY)}", Binding.PRODUCT)
-    axes, methods = stacked + across + down, ""
-    if len(stacked) > 1 or len(across) != 1 or len(down) != 1:
-        methods += f".reshape({numbers([size(each) for each in axes])})"
-    if axes != result:
-        methods += f".transpose({numbers([axes.index(each) for each in result])})"
-    return Expression(product.within(Binding.ATOM) + methods) if methods else product
+    summed = [each for each in left if each in right]
+    if len(summed) == 1 and len(left) <= 2 and len(right) <= 2:
+        first = f"{a.within(Binding.ATOM)}.T" if left[-1] not in summed else a.within(Binding.UNARY)
+        second = f"{b.within(Binding.ATOM)}.T" if right[0] not in summed else b.within(Binding.UNARY)
+        return Expression(f"{first} @ {second}", Binding.PRODUCT)
+    axes = [left.index(each) for each in summed], [right.index(each) for each in summed]
+    adjacent = left.endswith("".join(summed)) and right.startswith("".join(summed))
+    product = f"np.tensordot({a.text}, {b.text}, {len(summed) if adjacent else axes})"
+    kept = [each for each in left + right if each in result]
+    order = [kept.index(each) for each in result]
+    return Expression(product if order == sorted(order) else f"{product}.transpose({arguments(order)})")
