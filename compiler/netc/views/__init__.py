@@ -1,0 +1,1 @@
+"""Models for people to read: a table, pictures, and `.net` text."""
