@@ -54,7 +54,7 @@ def literal(value: Any, indent: int = 0, prefix: str = "") -> str:
     line = f"{prefix}{opening}{', '.join(items)}{lone}{closing}"
     if indent + len(line) < WIDTH and "\n" not in line:
         return line
-    plain = isinstance(value, tuple | list) and all(np.isscalar(item) for item in value)
+    plain = isinstance(value, tuple | list) and all(map(_is_plain, value))
     lines = _filled(items, WIDTH - len(margin)) if plain else [f"{item}," for item in items]
     return "\n".join([prefix + opening, *(margin + each for each in lines), " " * indent + closing])
 
@@ -82,6 +82,13 @@ def _entries(value: Call | tuple[Any, ...] | list[Any] | dict[Any, Any]) -> tupl
         return "{", [(f"{literal(key)}: ", item) for key, item in value.items()], "}"
     opening, closing = "()" if isinstance(value, tuple) else "[]"
     return opening, [("", item) for item in value], closing
+
+
+def _is_plain(value: Any) -> bool:
+    """Whether it may share a line with its neighbours."""
+    return np.isscalar(value) or (
+        isinstance(value, tuple) and len(value) <= 2 and all(map(np.isscalar, value))
+    )
 
 
 def _filled(items: list[str], width: int) -> list[str]:

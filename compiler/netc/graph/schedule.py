@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from graphlib import TopologicalSorter
 
 import networkx as nx
 
@@ -43,13 +44,21 @@ def dependents(nodes: list[Node], leaf: type[p.Op]) -> set[Node]:
             return found
 
 
+def _ordered_loop(nodes: list[Node]) -> Loop:
+    """In a level, each `Sparse` reads only settled levels and so comes first. A leaf follows its feedback."""
+    if not any(isinstance(node.op, p.Settled) for node in nodes):
+        return Loop(tuple(nodes))
+    within = {node: () if isinstance(node.op, p.Sparse) else needs(node) for node in nodes}
+    return Loop(tuple(node for node in TopologicalSorter(within).static_order() if node in within))
+
+
 def _loops(nodes: list[Node]) -> dict[Node, Loop]:
     if not any(node.feedback for node in nodes):
         return {}
     position = {node: at for at, node in enumerate(nodes)}
     graph = nx.DiGraph((need, node) for node in nodes for need in needs(node))
     parts = [part for part in nx.strongly_connected_components(graph) if any(node.feedback for node in part)]
-    loops = [Loop(tuple(sorted(part, key=position.__getitem__))) for part in parts]
+    loops = [_ordered_loop(sorted(part, key=position.__getitem__)) for part in parts]
     return {node: loop for loop in loops for node in loop.nodes}
 
 

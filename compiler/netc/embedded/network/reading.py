@@ -132,7 +132,7 @@ class GivenExamples:
             if not any(fits := [read_values(column, values, single, True) for single in (True, False)]):
                 return shape_error(column, values)
             if not all(fits):
-                forms["one example" if fits[0] else "a batch"] = column.name
+                forms.setdefault("one example" if fits[0] else "a batch", column.name)
         return ValueError(" but ".join(f"{name!r} is {form}" for form, name in forms.items()))
 
     def taken(self, order: Array) -> GivenExamples:

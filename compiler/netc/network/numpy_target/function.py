@@ -1,5 +1,6 @@
 """Writes one program as a function: which values get a line and a name, and the loops of recurrences."""
 
+import re
 from collections import defaultdict
 from dataclasses import replace
 from itertools import pairwise
@@ -19,6 +20,7 @@ from netc_spec.ir.node import Node, in_order
 
 # A value that is used once is written inside its user, while that keeps the line easy to read.
 _INLINE_LENGTH = 48
+_NAME_OR_ELEMENT = re.compile(r"\w+(\[\d+\])?")
 _ARGUMENTS = p.Input, p.Target, p.Given, p.Param, p.Stat
 _NOUNS = {
     **dict.fromkeys(["add", "Sparse"], "sum"),
@@ -108,6 +110,7 @@ class Function(Primitives):
         if key in self.module.programs.network.params:
             return self._local(f"d_{key}")
         noun = node.op.function if isinstance(node.op, p.Map) else type(node.op).__name__
+        noun = node.op.result if isinstance(node.op, p.Chain) else noun
         origin = node.origin.name if node.origin else ""
         prefix = "d_" * (node in self._derivatives)
         return self._local(
@@ -181,11 +184,10 @@ class Function(Primitives):
                 value = Expression(f"np.ascontiguousarray({value.text})")
             alone = len(users) == 1 and self._loops.get(users[0]) is self._loops.get(node)
             is_minor = not (node.name or node in self._results or isinstance(node.op, p.Max | p.Chain))
-            if (
-                value.is_number
-                or value.text.isidentifier()
-                or (alone and is_minor and len(value.text) <= _INLINE_LENGTH)
-            ):
+            in_a_sum = alone and node.op == users[0].op == p.Map("add")
+            is_short = len(value.text) <= _INLINE_LENGTH * (1 + in_a_sum)
+            is_trivial = value.is_number or _NAME_OR_ELEMENT.fullmatch(value.text)
+            if is_trivial or (alone and is_minor and is_short):
                 values[node] = value
                 return
         values[node] = Expression(self._name_for(node))
@@ -195,12 +197,7 @@ class Function(Primitives):
         """Values that are read later get a whole array before the loop; the others live for one pass."""
         kind, inside = loop.kind, set(loop.nodes)
         leaves = {node: node.feedback for node in loop.nodes if node.feedback}
-        read_later = {
-            node for node in inside if node in self._results or not inside.issuperset(self._users[node])
-        }
-        kept = [
-            node for node in loop.nodes if node in read_later or node in leaves or node in leaves.values()
-        ]
+        kept = [node for node in loop.nodes if node in leaves or self._outlives_a_pass(node, inside)]
         self._lines.append("")
         for node in kept:
             if not isinstance(node.op, p.Settled):
@@ -230,6 +227,11 @@ class Function(Primitives):
                     self._write(node, value)
         self._lines.append("")
         self._indent, self._part, self._loop_values = 4, "", {}
+
+    def _outlives_a_pass(self, node: Node, loop: set[Node]) -> bool:
+        users = self._users[node]
+        looks_back = any(user.feedback or isinstance(user.op, p.Sparse) for user in users)
+        return looks_back or node in self._results or not loop.issuperset(users)
 
     def _open(self, variables: str, iterable: str, part: str) -> None:
         self._lines.append(f"    for {variables} in {iterable}:")

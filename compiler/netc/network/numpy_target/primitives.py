@@ -179,6 +179,8 @@ class Primitives(ABC):
 
     def _reshaped(self, node: Node, x: Node) -> str:
         text = self._atom(x)
+        if isinstance(x.op, p.Slice) and text.endswith("]") and (x.shape, node.shape) == ((1,), ()):
+            return f"{text[: text.rindex('[')]}[{':, ' * bool(x.rows)}{x.op.starts[0]}]"
         if isinstance(x.op, p.Sum | p.Max) and text.endswith(")"):  # The reduction is written inline.
             plain = re.sub(r", keepdims=True(?=\)$)|\.reshape\([^()]*\)$", "", text)
             kept = tuple(size for axis, size in enumerate(x.shape) if axis not in x.op.axes)
