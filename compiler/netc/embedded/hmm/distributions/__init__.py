@@ -1,0 +1,1 @@
+"""Each distribution is one definition for both targets: density, statistics, update and sampler."""

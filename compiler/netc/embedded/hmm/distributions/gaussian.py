@@ -1,0 +1,81 @@
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from netc.embedded.columns import Array
+from netc.embedded.hmm.distributions.base import (
+    ElementwiseDistribution,
+    HmmArguments,
+    HmmEstimate,
+    floored,
+    weighted_means,
+)
+from netc.embedded.hmm.distributions.ranges import ANY_NUMBER, POSITIVE_NUMBER
+
+
+def spread_floor(counts: Array, firsts: Array, seconds: Array, means: Array) -> Array:
+    """The least standard deviation of each component, in the data's own units.
+
+    It is a tiny share of the spread within states; or, if that is zero too, of the whole spread or the mean.
+    """
+    shifts = np.where(counts > 0, firsts / counts, 0)
+    overall = np.nan_to_num((counts * (means + shifts)).sum(axis=0) / counts.sum(axis=0))
+    within, between = (
+        np.sqrt(np.fmax(squares.sum(axis=0) / counts.sum(axis=0), 0))
+        for squares in (seconds - firsts * shifts, counts * (means + shifts - overall) ** 2)
+    )
+    floor = np.maximum(np.maximum(1e-6 * within, 1e-10 * between), 1e-12 * np.abs(overall))
+    return np.where(floor > 0, floor, 1e-12)
+
+
+def overall_spread(x: Array) -> Array:
+    """Each component's standard deviation; for a constant one its size, or 1."""
+    everywhere = np.ones((len(x), 1))
+    (mean,) = weighted_means(x, everywhere)
+    (spread,) = np.sqrt(weighted_means((x - mean) ** 2, everywhere))
+    return np.where(spread > 1e-12 * np.abs(mean), spread, np.where(mean != 0, np.abs(mean), 1))
+
+
+@dataclass(frozen=True)
+class GaussianDistribution(ElementwiseDistribution):
+    """Its moments are about the current mean, so a large mean costs a small variance no digits."""
+
+    arguments: ClassVar = {"mean": ANY_NUMBER, "std": POSITIVE_NUMBER}
+    late = ("std",)
+    kinds = 3
+
+    def coefficients(self, mean: Array, std: Array) -> tuple[Array, ...]:
+        return mean, math.sqrt(0.5) / std, -np.log(std * math.sqrt(math.tau))
+
+    def log_density(self, x: Any, mean: Any, scale: Any, peak: Any) -> Any:
+        distance = (x - mean) * scale
+        return peak - distance * distance
+
+    def moments(self, *args: Any) -> tuple[Any, ...]:
+        x, mean, _, _ = args
+        deviation = x - mean
+        return deviation, deviation * deviation
+
+    def estimate(self, argument: str, sums: Array, old: HmmArguments, new: HmmArguments) -> HmmEstimate:
+        counts, firsts, seconds = sums.swapaxes(0, 1)
+        if argument == "mean":
+            return HmmEstimate(firsts, counts, old["std"] ** -2)
+        shift = new["mean"] - old["mean"]
+        return HmmEstimate(seconds - shift * (2 * firsts - counts * shift), counts)
+
+    def settle(self, argument: str, ratio: Array, sums: Array, old: HmmArguments) -> tuple[Array, Any]:
+        if argument == "mean":
+            return old["mean"] + ratio, False
+        counts, firsts, seconds = sums.swapaxes(0, 1)
+        floor = spread_floor(counts, firsts, seconds, old["mean"])
+        return floored(np.sqrt(ratio.clip(0)), floor, old["std"])
+
+    def guess(self, x: Array, weights: Array, size: int, random: np.random.Generator) -> HmmArguments:
+        return {"mean": weighted_means(x, weights), "std": overall_spread(x)}
+
+    def sample(self, random: np.random.Generator, states: Array, **arguments: Array) -> Array:
+        return np.asarray(random.normal(arguments["mean"][states], arguments["std"][states]))

@@ -1,0 +1,130 @@
+"""All of a model's numbers lie in one vector of values, with NaN where they still await data."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from netc.embedded.columns import Array, DataColumn
+from netc.embedded.hmm.distributions.ranges import ALL_CHANCES, SUM_TOLERANCE, renormalised
+from netc.embedded.hmm.emissions import HmmEmission
+from netc.embedded.hmm.evidence import HmmEvidence, HmmWorkspace, computed_evidence
+from netc.embedded.hmm.recursions import HmmBlock, HmmRecursions, HmmRows, HmmWeights, cache_aligned
+from netc.embedded.hmm.semirings import LogSemiring
+from netc.embedded.hmm.sequences import HmmSequences
+
+
+class HmmParameters:
+    """What never changes about a model's parameters. `transitions` comes first."""
+
+    def __init__(
+        self,
+        recursions: HmmRecursions,
+        inputs: tuple[DataColumn, ...],
+        emissions: tuple[HmmEmission, ...],
+        written: dict[str, Any],
+    ) -> None:
+        self.recursions, self.topology, self.emissions = recursions, recursions.topology, emissions
+        self.written = np.concatenate([np.ravel(each) for each in written.values()])
+        self.places, start = {}, 0
+        for name, each in written.items():
+            self.places[name] = np.arange(start, start := start + np.size(each)).reshape(np.shape(each))
+        self.edges = slice(len(self.topology.sources))
+        self.ranges = {}
+        for emission in emissions:
+            emission.bind(inputs[emission.reads], self.places, recursions)
+            for argument, names in emission.names.items():
+                self.ranges.update(dict.fromkeys(names, emission.distribution.arguments[argument]))
+
+    def by_name(self, values: Array) -> dict[str, Array]:
+        return {name: np.array(values[places]) for name, places in self.places.items()}
+
+    def changed(self, values: Array, changes: Mapping[str, Any]) -> Array:
+        """A copy of `values` with these changes, which are checked."""
+        result = values.copy()
+        for name, given in changes.items():
+            if name not in self.places:
+                raise ValueError(f"there is no parameter {name!r}; there are {list(self.places)[:20]}")
+            places, value = self.places[name], np.asarray(given)
+            if value.dtype.kind not in "fiub" or value.shape not in (places.shape, (*places.shape, 1)):
+                raise ValueError(f"{name!r} takes numbers of shape {places.shape}, not {given!r}")
+            value = value.astype(np.float64).reshape(places.shape)
+            if not (np.isnan(value).all() and np.isnan(values[places]).all()):
+                result[places] = self._checked(name, value)
+        return result
+
+    def _checked(self, name: str, value: Array) -> Array:
+        if not np.isfinite(value).all():
+            raise ValueError(f"{name!r} must be finite, not {value}")
+        if name == "transitions":
+            sums = np.bincount(self.topology.sources, value)[self.topology.sources]
+            if (wrong := (np.abs(sums - 1) > SUM_TOLERANCE) | (value < 0)).any():
+                source = self.topology.names[self.topology.sources[wrong.argmax()]]
+                raise ValueError(f"the transitions out of {source!r} must be {ALL_CHANCES.wording}")
+            return renormalised(value, sums)
+        if not self.ranges[name].holds(value):
+            raise ValueError(f"{name!r} must be {self.ranges[name].wording}, not {value}")
+        return renormalised(value, value.sum()) if self.ranges[name] is ALL_CHANCES else value
+
+
+class HmmSetting:
+    """One vector of values, and what is worked out from it. It never changes, so threads may share it."""
+
+    def __init__(self, parameters: HmmParameters, values: Array) -> None:
+        self.parameters, self.values = parameters, values
+        with np.errstate(divide="ignore"):
+            self.weights = HmmWeights(parameters.recursions, np.log(values[parameters.edges]))
+        self._tables: dict[LogSemiring, tuple[Array, Array]] = {}
+
+    def require_all(self) -> None:
+        if np.isnan(self.values).any():
+            unset = [
+                name for name, places in self.parameters.places.items() if np.isnan(self.values[places]).any()
+            ]
+            shown = ", ".join(unset[:4]) + ", ..." * (len(unset) > 4)
+            raise ValueError(f"{shown} must be learned from data first: call fit, or assign them")
+
+    @cached_property
+    def prepared(self) -> list[tuple[HmmEmission, Any]]:
+        self.require_all()
+        with np.errstate(all="ignore"):
+            return [(emission, emission.prepare(self.values)) for emission in self.parameters.emissions]
+
+    def evidence(self, data: HmmSequences) -> HmmEvidence:
+        prepared = [] if data.scores is not None else self.prepared
+
+        def fill(scores: Array, steps: slice) -> None:
+            if data.scores is None:
+                scores.fill(0)
+            else:
+                scores[:, : data.scores.shape[1]] = data.scores[steps]
+            for emission, own in prepared:
+                emission.add_scores(own, emission.observations(data.inputs, steps), scores)
+            data.rule_out(scores, steps)
+
+        def look_up(semiring: LogSemiring, block: HmmBlock, work: HmmWorkspace) -> HmmRows:
+            return HmmRows(
+                *self._table(semiring), data.inputs[prepared[0][0].reads][block.start : block.stop]
+            )
+
+        # With one symbol a step, every row of evidence that can occur is known beforehand.
+        is_table = (
+            len(prepared) == 1 and prepared[0][0].distribution.takes_symbols and prepared[0][0].is_everywhere
+        )
+        return (
+            look_up
+            if is_table and data.labels is None
+            else computed_evidence(self.parameters.recursions, fill)
+        )
+
+    def _table(self, semiring: LogSemiring) -> tuple[Array, Array]:
+        if (found := self._tables.get(semiring)) is None:
+            ((_, logs),) = self.prepared
+            table = cache_aligned(logs.shape)
+            table[:], tops = semiring.normalised(logs)
+            table[:, self.parameters.topology.size :] = semiring.zero
+            found = self._tables[semiring] = table, tops
+        return found
