@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 import numpy as np
 
-from benchmarks import hmms, machine, networks, report
+from benchmarks import hmms, machine, networks, report, tables
 from benchmarks.case import Case
 from benchmarks.limits import LIMITS
 from benchmarks.timing import race
@@ -55,9 +55,9 @@ def main(
     def wanted(*names: str) -> bool:
         return any(fnmatch(name, pattern) for name in names for pattern in patterns or "*")
 
-    every_case = _sweep(sweep, seed) if sweep else [*networks.cases(tokens), *hmms.CASES]
+    every_case = _sweep(sweep, seed) if sweep else [*networks.cases(tokens), *hmms.CASES, tables.CASE]
     cases = [case for case in every_case if wanted(case.name, case.group)]
-    limits = [limit for limit in LIMITS if not sweep and wanted(limit.name, "limits")]
+    limits = [limit for limit in [*LIMITS, tables.LIMIT] if not sweep and wanted(limit.name, "limits")]
     if not cases and not limits:
         raise click.UsageError("nothing matches; --list names the cases")
     if only_list:

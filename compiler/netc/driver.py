@@ -22,9 +22,8 @@ from netc_runtime.model import Generated, LoadedModel, model_class
 from netc_runtime.model_file import Recipe, Snapshot
 
 if TYPE_CHECKING:
-    from netc_spec.program import Program
-
     from netc_spec.models import Model
+    from netc_spec.program import Program
 
 Constants = Mapping[str, Any] | None
 
@@ -111,7 +110,7 @@ class ModelSource:
 
     def module(self, options: Options) -> str:
         """The text of a standalone module: with every model of the file, unless one is named."""
-        models = list(self.program.values()) if self.name is None and self.program else [self.checked]
+        models = list(self.program.values()) if self.name is None else [self.checked]
         self._warn([str(each) for each in self.program.warnings])
         snapshot = None if self.snapshot is None else self.load("numpy").snapshot()
         generated = self._assemble(models, options, snapshot)

@@ -10,8 +10,6 @@ from netc_runtime.model import Generated, model_class
 
 def choose(models: Mapping[str, Any], name: str | None, label: str) -> str:
     """The name of the model that is meant. An HMM without inputs gives way: it is a network's layer."""
-    if not models:
-        raise ValueError(f"{label} defines no network or hmm")
     if name is not None and name in models:
         return name
     candidates = [each for each, model in models.items() if model.inputs] or list(models)
