@@ -55,7 +55,7 @@ def learning_curves(history: Sequence[Mapping[str, Any]]) -> Any:
     if not history:
         raise ValueError("there are no learning curves to draw: no epoch or iteration has been run")
     counter = "epoch" if "epoch" in history[0] else "iteration"
-    keys = [key for key in history[0] if key not in (counter, "rate", "restart", "seconds")]
+    keys = [key for key in history[0] if key not in (counter, "objective")]
     measures = list(dict.fromkeys(key.removeprefix("validation_") for key in keys))
     steps = [entry.get(counter, number) for number, entry in enumerate(history, 1)]
     figure = _figure(1 + 4.2 * len(measures), 3.6)

@@ -89,6 +89,8 @@ def test_fasta(read):
 
 def test_plain_text(read):
     assert read(b"ACG\n\nA C,T\n", BASE).values["base"] == ["ACG", "ACT"]
+    word = Field("word", ("word",), is_category=True, is_sequence=True, is_vocabulary=True)
+    assert [len(each) for each in read(b"> so\nno, word, here\nend\n", word).values["word"]] == [2, 3, 1]
     levels = read(b"1.5 2, NA\n3,,4\n", LEVEL).values["level"]
     assert [each.tolist() for each in levels] == [["1.5", "2", None], ["3", None, "4"]]
     with pytest.raises(ValueError, match=r"a sequence of one step.*--columns level"):
@@ -99,7 +101,7 @@ def test_labels_for_each_step(read):
     state = Field(
         "state", ("state",), is_category=True, symbols=("in", "out"), is_sequence=True, is_target=True
     )
-    for labels in (b"in out\nout\n", b"state\nin\nout\nout\n"):
+    for labels in (b"in out\nout\n", b"state\nin\nout\nout\n", b"in\nout\nout\n"):
         found = read(b">a\nAC\n>b\nG\n", BASE, state, labels=labels).values["state"]
         assert [each.tolist() for each in found] == [["in", "out"], ["out"]]
 

@@ -136,6 +136,12 @@ def test_an_ambiguous_number_needs_the_decimal_mark(read):
     assert_values(read("x\ty\n1,234\t5\n", X, decimal=","), {"x": [1.234]})
 
 
+def test_decimal_commas_in_one_column(read):
+    assert_values(read("x\n1\n2,5\n", X), {"x": [1, 2.5]})
+    with pytest.raises(ValueError, match="can be read in two ways"):
+        read('x\n"1,234"\n', X)
+
+
 def test_a_blank_line_in_one_column_is_ambiguous(read):
     assert_values(read('x\n1\nNA\n""\n2\n\n', X), {"x": [1, np.nan, np.nan, 2]})
     with pytest.raises(ValueError, match="row 3 is blank"):

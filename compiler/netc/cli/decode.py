@@ -51,7 +51,7 @@ def decode(
     plotted: list[Decoded] = []
 
     def batches() -> Iterator[Columns]:
-        for examples in job.read_inputs(**given):
+        for examples in job.read_inputs(shows_progress=not file.isatty(), **given):
             states = [merger.merged(each) for each in _states(job, examples, method)]
             for index, each in enumerate(states if plot else ()):
                 if len(each) and len(plotted) < PLOTTED_SEQUENCES:

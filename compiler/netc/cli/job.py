@@ -17,6 +17,7 @@ from netc.cli.pace import Pace
 from netc.driver import ModelSource
 from netc.emit.part import Target
 from netc_runtime.data import Examples, Field, Request, read_all, read_batches
+from netc_runtime.progress import progress_bar
 
 KNOWN_STATES = "known states"
 """The name of an HMM's labels among the fields. No input can have it."""
@@ -68,10 +69,13 @@ class Job:
                 return np.array([len(sequence) for sequence in examples.values[each.name]])
         return np.ones(examples.count, int)
 
-    def read_inputs(self, data: str, **layout: Any) -> Iterator[Examples]:
+    def read_inputs(self, data: str, shows_progress: bool, **layout: Any) -> Iterator[Examples]:
         """In batches. Columns named after an output are no part of a lone tensor."""
         layout["ignore"] += tuple(each.column for each in getattr(self.model, "outputs", ()))
-        return read_batches(data, self._request((), layout))
+        with progress_bar(None, "example", shown=shows_progress) as bar:
+            for examples in read_batches(data, self._request((), layout)):
+                yield examples
+                bar.update(examples.count)
 
     def read_labelled(
         self, data: str, target_column: tuple[str, ...], labels: str | None, **layout: Any

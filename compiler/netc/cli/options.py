@@ -2,6 +2,7 @@
 
 import ast
 import io
+import os
 from collections.abc import Callable
 from pathlib import PurePath
 from typing import Any
@@ -47,6 +48,13 @@ def _encoding(context: click.Context, option: click.Parameter, name: str) -> str
     return name
 
 
+def _threads(context: click.Context, option: click.Parameter, count: int | None) -> int | None:
+    # These libraries size their own pools when they are imported, which is still to come.
+    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS") if count else ():
+        os.environ[name] = str(count)
+    return count
+
+
 def _names_option(flag: str, help: str) -> Decorator:
     return click.option(flag, multiple=True, callback=_names, metavar="A,B", help=help)
 
@@ -81,7 +89,14 @@ running = together(
         type=click.Choice(["numpy", "numba"]),
         help="By default numpy for a job that ends before Numba would have compiled it.",
     ),
-    click.option("--threads", type=click.IntRange(1), metavar="N", help="The most threads to compute on."),
+    click.option(
+        "--threads",
+        type=click.IntRange(1),
+        callback=_threads,
+        is_eager=True,
+        metavar="N",
+        help="The most threads to compute on.",
+    ),
 )
 data = together(
     click.argument("data"),

@@ -35,4 +35,4 @@ def predict(model: str, probabilities: bool, output: str, **given: Any) -> None:
         return prediction_columns(examples, job.lengths(examples), outputs, predicted, chances)
 
     with writing(output) as file:
-        write_csv(file, map(columns, job.read_inputs(**given)))
+        write_csv(file, map(columns, job.read_inputs(shows_progress=not file.isatty(), **given)))

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 CHECKPOINT_SECONDS = 30
 # A backward pass and an update cost about three forward passes more.
 TRAINING_PASSES = 4
+USUAL_ITERATIONS = 50  # Until Baum-Welch converges, where the states are not known.
 
 _COUNT, _AMOUNT = click.IntRange(1), click.FloatRange(0)
 SETTINGS: dict[str, tuple[Any, str]] = {
@@ -121,12 +122,14 @@ def _settings(model: Any, given: dict[str, Any], resume: bool) -> dict[str, Any]
             raise click.UsageError(
                 f"{model.name} has no {_flag(name)}: it has {', '.join(map(_flag, known))}"
             )
-    return settings | ({"resume": True} if resume else {})
+    return settings | ({"resume": True} if resume and model.kind == "network" else {})
 
 
 def _prepare(job: Job, examples: Examples, settings: dict[str, Any]) -> None:
     if job.model.kind == "hmm":
-        job.expect(examples, TRAINING_PASSES * settings["iterations"] * settings["restarts"])
+        usual = USUAL_ITERATIONS if job.targets(examples) is None else 2
+        iterations = min(settings["iterations"], usual) if settings["tolerance"] else settings["iterations"]
+        job.expect(examples, TRAINING_PASSES * iterations * settings["restarts"])
         return
     job.expect(examples, TRAINING_PASSES * settings["epochs"] * settings["steps"], settings["batch"])
     lone, *others = job.model.inputs

@@ -47,7 +47,7 @@ def _grouped(mark: str) -> str:
 class NumberReader:
     """Reads the numbers of one file. They have one decimal mark, which the first cell to show it settles."""
 
-    separator: str
+    between_semicolons: bool = False
     mark: str | None = None
 
     def read(self, cells: pl.DataFrame) -> Array:
@@ -72,7 +72,7 @@ class NumberReader:
             return "," if (votes == ",").sum() > (votes == ".").sum() else "."
         # Only the likes of 1,234 are left. Semicolons part the cells where the comma is the decimal mark.
         if (last_marks == ",").any():
-            return "," if self.separator == ";" else None
+            return "," if self.between_semicolons else None
         return "." if len(last_marks) else None
 
     def _read_with_care(self, cells: pl.Series, column: int) -> pl.Series:

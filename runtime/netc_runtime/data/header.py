@@ -8,7 +8,7 @@ from typing import Final
 
 from netc_runtime.data.cells import is_number
 from netc_runtime.data.request import Request, folded, listed
-from netc_runtime.data.source import Text
+from netc_runtime.data.source import TABLE_SUFFIXES, Text
 
 SEPARATORS = ("\t", ",", ";", "|", " ")
 SEARCHED_LINES = 50
@@ -60,7 +60,9 @@ class _Reading:
         bare = self.separator in "\t "
         if bare and header_lines and all(name[:1] == name[-1:] == '"' for name in names if name):
             bare, names = False, [name[1:-1] for name in names]
-        return Layout(self.separator, not bare, tuple(names), header_lines, numbered)
+        # Under a lone name a comma parts nothing: it is a decimal mark, or text.
+        separator = ";" if len(names) == 1 and header_lines and self.separator == "," else self.separator
+        return Layout(separator, not bare, tuple(names), header_lines, numbered)
 
 
 def _readings(text: Text) -> list[_Reading]:
@@ -73,7 +75,7 @@ def _readings(text: Text) -> list[_Reading]:
 
 def named_header(text: Text, request: Request) -> Layout | None:
     """The line that has the most of the names asked for."""
-    names = [name for each in request.fields for name in (each.name, *each.columns)]
+    names = [name for each in request.fields for name in each.columns]
     names += [*request.keep, *request.ignore, *filter(None, [request.group])]
     wanted = {folded(name) for name in names if not is_number(name)}
     # A row of data may well hold a name that is a number, but hardly several in their order.
@@ -87,7 +89,8 @@ def named_header(text: Text, request: Request) -> Layout | None:
             if not matches or (reading.separator == " " and (index or len(row) != width or matches < 2)):
                 continue
             full_rows = sum(len(above) == len(row) and all(above) for above in reading.rows[:index])
-            if matches > 1 or full_rows <= MAX_FULL_ROWS_ABOVE:
+            fits = len(row) == width or text.suffix in TABLE_SUFFIXES
+            if matches > 1 or (fits and full_rows <= MAX_FULL_ROWS_ABOVE):
                 found.append(((len(row) == width > 1, matches, -index, len(row)), reading, index))
     if not found:
         return None

@@ -1,12 +1,14 @@
 """Picks the reader for a file by what it holds."""
 
-import itertools
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
+
+import numpy as np
 
 from netc_runtime.data import arrays, header, records, tables
 from netc_runtime.data.request import Examples, Request
-from netc_runtime.data.source import Source, Text, opened
+from netc_runtime.data.source import TABLE_SUFFIXES, Source, Text, opened
 from netc_runtime.files import FilePath
 
 
@@ -32,9 +34,8 @@ def read_all(path: FilePath, request: Request, labels: FilePath | None = None) -
     inputs = tuple(each for each in request.fields if not each.is_target)
     unread = tuple(name for each in targets for name in each.columns)
     x = read_all(path, replace(request, fields=inputs, ignore=request.ignore + unread))
-    per_step = any(each.is_sequence for each in targets)
     y = read_all(labels, Request(targets, decimal=request.decimal, encoding=request.encoding))
-    if per_step and y.count == 1 < x.count:
+    if x.count != y.count and len(targets) == 1 and targets[0].is_sequence:
         y = _cut_like(y, x.values[next(each.name for each in inputs if each.is_sequence)])
     if x.count != y.count:
         raise ValueError(f"{path} holds {x.count:,} examples, and {labels} has targets for {y.count:,}")
@@ -45,17 +46,20 @@ def read_all(path: FilePath, request: Request, labels: FilePath | None = None) -
     )
 
 
-def _cut_like(targets: Examples, sequences: list[str]) -> Examples:
-    """One run of targets, with one for each step of all the sequences, as a run for each sequence."""
-    ends = list(itertools.accumulate(map(len, sequences), initial=0))
-    if any(len(whole) != ends[-1] for (whole,) in targets.values.values()):
+def _cut_like(targets: Examples, sequences: list[Any]) -> Examples:
+    """Targets with one for each step, however their file parts them, as a run for each of these sequences."""
+    ((name, runs),) = targets.values.items()
+    given, wanted = (np.cumsum([0, *map(len, each)]) for each in (runs, sequences))
+    if given[-1] != wanted[-1]:
         return targets
-    values = {
-        name: [whole[a:b] for a, b in itertools.pairwise(ends)] for name, (whole,) in targets.values.items()
-    }
-    return Examples(
-        values, len(sequences), lambda name, row, at: targets.place(name, 0, ends[row] + (at or 0))
-    )
+
+    def place(name: str, row: int, position: int | None) -> str:
+        step = wanted[row] + (position or 0)
+        run = int(np.searchsorted(given, step, side="right")) - 1
+        return targets.place(name, run, int(step - given[run]))
+
+    steps = np.concatenate([list(run) if isinstance(run, str) else run for run in runs])
+    return Examples({name: np.split(steps, wanted[1:-1])}, len(sequences), place)
 
 
 def _read(source: Source, request: Request, whole: bool) -> Iterator[Examples]:
@@ -64,9 +68,9 @@ def _read(source: Source, request: Request, whole: bool) -> Iterator[Examples]:
     if any(map(source.starts_with, arrays.MAGICS)):
         return arrays.read_arrays(source, _for_no_table(request, source), whole)
     text = Text(source, request.encoding)
-    if records.is_fasta(text) and not request.columns:
+    if records.is_fasta(text, request):
         return records.read_fasta(text, _for_no_table(request, source), whole)
-    if request.columns or text.suffix in (".csv", ".tsv") or not _fits_lines(request):
+    if request.columns or text.suffix in TABLE_SUFFIXES or not _fits_lines(request):
         return tables.read_delimited(text, header.find_layout(text, request), request, whole)
     if layout := header.named_header(text, request):
         return tables.read_delimited(text, layout, request, whole)

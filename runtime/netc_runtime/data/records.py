@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from netc_runtime.data.request import Examples, Field, Request, listed
-from netc_runtime.data.source import BLOCK_SIZE, Text
+from netc_runtime.data.source import BLOCK_SIZE, TABLE_SUFFIXES, Text
 
 
 class Record(NamedTuple):
@@ -17,9 +17,10 @@ class Record(NamedTuple):
     text: str
 
 
-def is_fasta(text: Text) -> bool:
+def is_fasta(text: Text, request: Request) -> bool:
     named = text.suffix in (".fa", ".fasta", ".fna", ".faa", ".fas")
-    return named or bool(re.match(r"\s*>", text.head) and text.suffix not in (".csv", ".tsv"))
+    may_be_words = request.columns or request.fields[0].is_vocabulary or text.suffix in TABLE_SUFFIXES
+    return named or bool(re.match(r"\s*>", text.head) and not may_be_words)
 
 
 def parse_fasta(lines: Iterable[str], label: str) -> Iterator[Record]:
@@ -56,7 +57,8 @@ def read_lines(text: Text, request: Request, whole: bool) -> Iterator[Examples]:
     lines = (Record(number, number, line) for number, line in enumerate(text.lines(), 1) if line.strip())
     for index, records in enumerate(_batches(lines, whole)):
         sequences = [split(record.text) for record in records]
-        if index == 0 and len(sequences) > 2 and all(len(each) == 1 for each in sequences):
+        is_column = len(sequences) > 2 and all(len(each) == 1 for each in sequences)
+        if is_column and index == 0 and not wanted.is_target:
             raise ValueError(
                 f"each line of {text.label} would be a sequence of one step. If its lines are the steps of"
                 f" one sequence, give --columns {wanted.columns[0]}"

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from netc_runtime.data.request import Array, Examples
+from netc_runtime.data.request import Array, Examples, folded
 from netc_runtime.data.writing import Columns, named
 
 
@@ -21,6 +21,11 @@ def _elements(name: str, values: Array) -> Columns:
     if flat.shape[1] == 1:
         return [(name, flat[:, 0])]
     return [(f"{name}[{index}]", column) for index, column in enumerate(flat.T)]
+
+
+def _beside(kept: Mapping[str, Any], name: str) -> str:
+    """A result's name, told apart from a kept column that holds the true values."""
+    return f"predicted {name}" if folded(name) in map(folded, kept) else name
 
 
 def _chances(name: str, symbols: Sequence[Any], values: Array) -> Columns:
@@ -53,7 +58,7 @@ def prediction_columns(
         return np.repeat(values, steps[0], axis=0) if steps and not output.is_sequence else np.asarray(values)
 
     for output in outputs:
-        columns += _elements(output.column, rows(output, predicted))
+        columns += _elements(_beside(examples.kept, output.column), rows(output, predicted))
         if output.is_category and chances:
             columns += _chances(f"{output.name}=" * (len(outputs) > 1), output.symbols, rows(output, chances))
     return columns
@@ -83,7 +88,7 @@ def _path(states: Array) -> Array:
 def state_columns(examples: Examples, states: list[Array], names: Sequence[str]) -> Columns:
     steps = np.concatenate(states)
     columns = _steps(examples.ids, np.array([len(each) for each in states]))
-    columns += [*examples.kept.items(), ("state", named(_path(steps), names))]
+    columns += [*examples.kept.items(), (_beside(examples.kept, "state"), named(_path(steps), names))]
     return columns + (
         [(f"p({name})", steps[:, at]) for at, name in enumerate(names)] if steps.ndim > 1 else []
     )

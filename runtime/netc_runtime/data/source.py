@@ -13,6 +13,7 @@ from typing import Any
 
 # Large enough to hide the cost of a block, small enough that memory does not follow the file's size.
 BLOCK_SIZE = 1 << 22
+TABLE_SUFFIXES = (".csv", ".tsv")
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,8 @@ log = logging.getLogger(__name__)
 
 def read_delimited(text: Text, layout: Layout, request: Request, whole: bool) -> Iterator[Examples]:
     columns = Columns(layout.names, request, text.label, layout.numbered)
-    table = Table(text.label, columns, request, NumberReader(layout.separator, request.decimal))
+    numbers = NumberReader(layout.separator == ";" and len(layout.names) > 1, request.decimal)
+    table = Table(text.label, columns, request, numbers)
     return table.examples(_filled_rows(cell_blocks(text, layout), layout, table), whole)
 
 
@@ -35,7 +36,7 @@ def read_parquet(source: Source, request: Request, whole: bool) -> Iterator[Exam
         # An open file and no path, which Polars would search for wildcards and web addresses.
         scan = pl.scan_parquet(source.stream if isinstance(file, str) else file)
         schema = scan.collect_schema()
-        table = Table(source.label, Columns(schema.names(), request, source.label), request, NumberReader(""))
+        table = Table(source.label, Columns(schema.names(), request, source.label), request, NumberReader())
         table.check_types(schema.dtypes())
         scan = scan.select(pl.nth(index).alias(str(index)) for index in table.columns.used)
         count, step = scan.select(pl.len()).collect().item(), max(1, BLOCK_SIZE // 4 // len(schema))

@@ -48,7 +48,7 @@ def test_check_goes_through_every_file(netc):
 )
 def test_saved_forms_of_a_source(netc, save):
     Path("saved.net").write_bytes(save(Path("sum.net").read_text()).encode())
-    assert netc("predict saved.net -", input="a,b\n1,10\n").stdout == "y\n21.0\n"
+    assert netc("predict saved.net -", input="a,b kg\n1,10\n").stdout == "y\n21.0\n"
 
 
 def test_compile_replaces_only_its_own_module_unasked(netc):
@@ -73,7 +73,7 @@ def test_help_imports_nothing_heavy():
 
 
 def test_a_closed_pipe_ends_the_command_quietly(netc):
-    Path("long.csv").write_text("a,b\n" + "1,2\n" * 300_000)
+    Path("long.csv").write_text("a,b kg\n" + "1,2\n" * 300_000)
     command = [sys.executable, "-m", "netc", "predict", "sum.net", "long.csv"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         assert process.stdout.readline() == b"y\n"

@@ -36,6 +36,8 @@ def test_from_a_table_to_a_module(netc):
     assert header == ["name", "side", "p(left)", "p(right)"]
     assert (first[:2], second[:2]) == (["'=1+1", "left"], ["b", "right"])
 
+    assert rows(netc("predict sides.safetensors points.csv --keep side"))[0] == ["side", "predicted side"]
+
     netc("compile sides.safetensors")
     module = runpy.run_path("sides.py")["Sides"]()
     assert module.predict({"v": 3, "u": -3.5}) == "left"
@@ -70,10 +72,10 @@ def test_a_refused_value_is_found_in_the_file(netc, row, message):
 
 def test_a_late_fault_leaves_the_earlier_output(netc, monkeypatch):
     monkeypatch.setattr(source, "BLOCK_SIZE", 64)
-    data = "a,b\n" + "1,2\n" * 100
+    data = "a,b kg\n" + "1,2\n" * 100
     netc("predict sum.net - -o out.csv", input=data)
     before = sorted(Path().iterdir())
-    assert "row 102, column 'b'" in netc("predict sum.net - -o out.csv", 1, input=data + "1,\n").stderr
+    assert "row 102, column 'b kg'" in netc("predict sum.net - -o out.csv", 1, input=data + "1,\n").stderr
     assert Path("out.csv").read_text() == "y\n" + "5.0\n" * 100
     assert sorted(Path().iterdir()) == before
 
