@@ -159,6 +159,11 @@ def duplicate_edge(source: str, target: str, one: Span, other: Span) -> Mistake:
     return Mistake("duplicate-edge", f"the edge {source} -> {target} is given twice", note, span=again)
 
 
+def fixed_in_one_place(name: str) -> Mistake:
+    message = f"`{name}` is shared, so it cannot be fixed in just one place"
+    return Mistake("misplaced", message, f"write `fixed shared {name} = ...`")
+
+
 def cycle(code: str, message: str, steps: list[tuple[str, Span]], way_out: str) -> Mistake:
     """Prints a loop, each of whose `steps` leads to the next, and the line of each."""
     names = [name for name, _ in steps]

@@ -44,7 +44,7 @@ NUMBERS = Accepts("a number or a vector", lambda port: not port.categories and l
 VECTOR = Accepts("a vector", lambda port: len(port.shape) == 1)
 BINARY = Accepts(
     "a number, a vector or a category of two symbols",
-    lambda port: NUMBERS.holds(port) or len(port.symbols or ()) == 2,
+    lambda port: NUMBERS.holds(port) or (port.categories == 2 and not port.vocabulary),
 )
 
 

@@ -10,7 +10,10 @@ class Limit(NamedTuple):
     unit: str
 
     def exceeded(self, fatal: bool = False) -> Mistake:
-        return Mistake("limit", f"this passes the limit of {self.most:,} {self.unit}", fatal=fatal)
+        message = f"this passes the limit of {self.most:,} {self.unit}"
+        return Mistake(
+            "limit", message, "look for a slip in a size or a bound, or make it smaller", fatal=fatal
+        )
 
     def check(self, amount: float) -> None:
         if amount > self.most:

@@ -49,9 +49,17 @@ def _classes(context: Context, count: Value) -> Category:
     return Category(symbols=tuple(range(count)))
 
 
-def _vocabulary(size: Value, min_count: Value = 1) -> Category:
+def _learned(symbols: Value, size: int) -> tuple[Symbol, ...]:
+    plain = isinstance(symbols, list) and all(isinstance(each, str | int | float) for each in symbols)
+    if not plain or not len(set(symbols)) == len(symbols) <= size:
+        raise wrong("`symbols`", f"a list of up to {size} different strings and numbers", symbols)
+    return tuple(symbols)
+
+
+def _vocabulary(size: Value, min_count: Value = 1, symbols: Value = None) -> Category:
     limits.SYMBOLS.check(as_whole(size, "the size of a vocabulary", least=1))
-    return Category(vocabulary=Vocabulary(size, as_whole(min_count, "`min_count`", least=1)))
+    vocabulary = Vocabulary(size, as_whole(min_count, "`min_count`", least=1))
+    return Category(None if symbols is None else _learned(symbols, size), vocabulary)
 
 
 def _normal(std: Value = 1) -> Initialiser:

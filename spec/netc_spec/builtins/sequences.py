@@ -10,7 +10,7 @@ from netc_spec.expand.context import Context
 from netc_spec.expand.evaluator import as_function
 from netc_spec.expand.functions import Arguments
 from netc_spec.expand.tensors import as_tensor
-from netc_spec.expand.values import Value, as_shape, as_truth, describe, shape_text
+from netc_spec.expand.values import Value, as_shape, as_truth, shape_text
 from netc_spec.ir import build
 from netc_spec.ir import primitives as p
 from netc_spec.ir.node import Node, in_order
@@ -21,7 +21,7 @@ _CROSSES_STEPS = p.TakeRows | p.AddRows | p.Chain
 def time_of(x: Node, what: str) -> p.Time:
     if not isinstance(x.rows, p.Time):
         note = "declare the input as in `input x: sequence [13]`; `last` and `axis=time` end a sequence"
-        raise Mistake("not-a-sequence", f"{what} needs a sequence, but this is {describe(x)}", note)
+        raise Mistake("not-a-sequence", f"{what} needs a sequence", note)
     return x.rows
 
 
@@ -55,7 +55,7 @@ def _check_stepwise(carried: Node, nodes: list[Node]) -> None:
 
 
 def _scan(context: Context, x: Value, cell: Value, size: Value, reverse: Value = False) -> Node:
-    """Expands the cell once, on whole sequences. The compiler finds the loop, and hoists the rest out of it."""
+    """Expands the cell once, on whole sequences. The compiler finds the loop, and hoists the rest."""
     x = as_tensor(x)
     time = time_of(x, "a recurrent layer")
     carried = build.leaf(p.Previous(as_truth(reverse, "`reverse`")), as_shape(size), time)

@@ -92,7 +92,7 @@ def windows(
     dims: Value = "auto",
     fill: Value = None,
 ) -> Node:
-    """`[*space, channels]` to `[*positions, *size, channels]`; on a sequence, each step to `[size, channels]`."""
+    """`[*space, channels]` to `[*positions, *size, channels]`; a sequence's steps to `[size, channels]`."""
     x = as_tensor(x)
     space = _space_axes(x, size, dims)
     count = space or 1

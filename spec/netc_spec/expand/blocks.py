@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from netc_spec import limits
-from netc_spec.diagnostics import Mistake
+from netc_spec.diagnostics import Mistake, fixed_in_one_place
 from netc_spec.expand import parameters
 from netc_spec.expand.body import Body
 from netc_spec.expand.context import Context, Path
@@ -20,6 +20,7 @@ from netc_spec.ir.primitives import BATCH
 from netc_spec.syntax import tree as t
 
 _RETURN = "the result"
+_ABOUT_SHAPES = ("shape-mismatch", "kernel-too-large", "not-a-sequence")
 
 
 @dataclass(eq=False)
@@ -32,6 +33,8 @@ class Shared(Function):
 
     def call(self, context: Context, arguments: Arguments) -> Value:
         value = bind(self.name, ["x"], ["x"], arguments)["x"]
+        if context.fixed and not self.home.fixed:
+            raise fixed_in_one_place(self.name)
         try:
             return feed(value, self.stages, self.home.but(path=Path(self.home.path.prefix)))
         except Mistake as mistake:
@@ -60,7 +63,7 @@ class Block(Function):
         try:
             for name, default in self.written.parameters:
                 if default is not None and name.name not in bound:
-                    bound[name.name] = evaluate(default, inner)
+                    bound[name.name] = evaluate(default, inner.but(path=inner.path.under(name.name)))
             return _BlockBody(inner).result(self.written)
         except Mistake as mistake:
             self._add_trail(mistake, first, arguments, context)
@@ -71,7 +74,7 @@ class Block(Function):
             return
         if mistake.span is not None:
             mistake.notes.append(f"in `{self.name}`, called on line {arguments.span.line}")
-        elif isinstance(first, Node) and mistake.code != "limit":
+        elif isinstance(first, Node) and mistake.code in _ABOUT_SHAPES:
             mistake.notes.insert(0, f"`{self.name}` is given {describe(first)}")
 
 

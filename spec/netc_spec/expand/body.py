@@ -197,7 +197,7 @@ class Body:
         if found is AlreadyReported:
             raise AlreadyReported
         if type(found) is type(fresh) and () not in found.members and end.subscripts:
-            return found  # type: ignore[no-any-return]
+            return found
         self.reserve(end.name, end.span)
         self.scope.names[end.name] = fresh
         return fresh

@@ -55,7 +55,7 @@ def fold(function: Callable[..., Value], *numbers: float) -> Value:
     try:
         result = function(*numbers)
     except ZeroDivisionError:
-        raise Mistake("bad-value", "this divides by zero") from None
+        raise Mistake("bad-value", "this divides by zero", "check the constants in the divisor") from None
     except ValueError:
         raise Mistake("bad-value", "this has no real value") from None
     except OverflowError:

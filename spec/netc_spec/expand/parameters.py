@@ -68,9 +68,9 @@ def statistic(context: Context, of: Node) -> Node:
     if name not in stats:
         nodes = in_order([of])
         context.run.spend(limits.STEPS, len(nodes))
-        if any(isinstance(node.op, p.Previous) and node.feedback is None for node in nodes):
-            message = "a `stat` cannot depend on the value that a `scan` carries"
-            raise Mistake("misplaced", message, "compute it outside the cell")
+        if any(isinstance(node.op, p.Previous | p.Given) and node.feedback is None for node in nodes):
+            message = "a `stat` cannot depend on what a `scan` carries, or on a neuron's own sum"
+            raise Mistake("misplaced", message, "apply this layer outside the cell or the activation")
         stats[name] = Statistic(
             _leaf(p.Stat(name), of.shape), build.broadcast(of, of.shape, of.rows or p.BATCH)
         )

@@ -40,8 +40,7 @@ class Family(Special):
             case [slice() as part] if () not in self.members and (chosen := sorted(self.members)[part]):
                 return chosen
             case [int(index)] if -len(self.members) <= index < 0 and (index,) not in self.members:
-                last = (len(self.members) + index,)
-                return [last if last in self.members else sorted(self.members)[index]]
+                return [sorted(self.members)[index]]
         if all(type(each) is int for each in subscripts) and tuple(subscripts) in self.members:
             return [tuple(subscripts)]
         first, last = (member_name(self.name, end(self.members)) for end in (min, max))

@@ -62,7 +62,15 @@ def apply(function: str, operands: Sequence[Node], clash: str = "cannot combine 
         message = clash.format(shape_text(shapes[0]), " and ".join(map(shape_text, shapes[1:])))
         raise Mistake("shape-mismatch", message) from None
     align(operands)
-    return build.apply(function, *operands)
+    time = next((operand.rows for operand in operands if isinstance(operand.rows, p.Time)), None)
+
+    def per_step(x: Node) -> Node:
+        """Only numbers can move between rows."""
+        if time and x.kind == "truth" and x.rows == p.BATCH:
+            return as_condition(build.broadcast(as_tensor(x), x.shape, time))
+        return x
+
+    return build.apply(function, *map(per_step, operands))
 
 
 def axis_of(x: Node, axis: int) -> int:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from netc_spec import limits
-from netc_spec.diagnostics import Mistake, did_you_mean, listing
+from netc_spec.diagnostics import Mistake, listing
 from netc_spec.ir import primitives as p
 from netc_spec.ir.node import Node
 from netc_spec.models import Numbers
@@ -50,9 +50,9 @@ def describe(value: Value) -> str:
 
 def wrong(what: str, wanted: str, value: Value) -> Mistake:
     if isinstance(value, Node):
-        note = "it has to be known at compile time: use numbers, `const`s and `.shape`"
-        return Mistake("not-constant", f"{what} must be {wanted}, not a value computed from data", note)
-    return Mistake("bad-value", f"{what} must be {wanted}, not {describe(value)}")
+        note = f"make it {wanted}, out of numbers, `const`s and `.shape`"
+        return Mistake("not-constant", f"{what} cannot be computed from data", note)
+    return Mistake("bad-value", f"{what} cannot be {describe(value)}", f"make it {wanted}")
 
 
 def is_number(value: Value) -> bool:
@@ -83,10 +83,7 @@ def as_truth(value: Value, what: str) -> bool:
 def as_choice(value: Value, what: str, choices: Sequence[str]) -> str:
     if isinstance(value, str) and value in choices:
         return value
-    mistake = wrong(what, " or ".join(f'"{choice}"' for choice in choices), value)
-    if isinstance(value, str) and (close := did_you_mean(value, choices)):
-        mistake.notes.append(close)
-    raise mistake
+    raise wrong(what, " or ".join(f'"{choice}"' for choice in choices), value)
 
 
 def as_list(value: Value) -> list[Value]:

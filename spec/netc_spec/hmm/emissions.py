@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from netc_spec import limits
-from netc_spec.diagnostics import Mistake, did_you_mean, listing
+from netc_spec.diagnostics import Mistake, did_you_mean, fixed_in_one_place, listing
 from netc_spec.distributions import SHARES, SIGNATURES, Domain
 from netc_spec.expand.context import Context, Run
 from netc_spec.expand.functions import Arguments, Function, bind
@@ -74,9 +74,9 @@ def _untied(value: Value) -> Value:
 
 
 def _probabilities_by_symbol(by_symbol: dict[str, Value], port: Port) -> list[float]:
-    if port.symbols is None:
+    if port.symbols is None or port.vocabulary:
         raise Mistake(
-            "bad-call", f"the symbols of `{port.name}` are not known before training", "give no keywords"
+            "bad-call", f"`{port.name}` is a vocabulary, whose symbols are no keywords", "give a list"
         )
     positions = {str(symbol): at for at, symbol in enumerate(port.symbols)}
     given: list[float | None] = [None] * len(port.symbols)
@@ -109,14 +109,18 @@ def _starts(value: Value, name: str, shape: Shape, count: int) -> list[Numbers]:
         return [each.reshape(shape) for each in array[:, None]]
     each = f", or {shape_text((count, *shape))} for the family" * (count > 1)
     raise Mistake(
-        "shape-mismatch", f"`{name}` must be {shape_text(shape)}{each}, but is {shape_text(array.shape)}"
+        "shape-mismatch",
+        f"`{name}` cannot be {shape_text(array.shape)}",
+        f"make it {shape_text(shape)}{each}",
     )
 
 
 def _within(domain: Domain, start: Numbers, name: str) -> Numbers:
     if not domain.holds(start):
         raise Mistake(
-            "bad-probability" if domain is SHARES else "bad-value", f"`{name}` must be {domain.wanted}"
+            "bad-probability" if domain is SHARES else "bad-value",
+            f"`{name}` is out of range",
+            f"make it {domain.wanted}",
         )
     return np.array(completed(start.tolist(), f"the `{name}`")) if domain is SHARES else start.copy()
 
@@ -168,8 +172,7 @@ class Parameters:
     @staticmethod
     def _tie(key: str, is_fixed: bool, must_be_fixed: bool, tie: Tied) -> tuple[list[str], bool]:
         if must_be_fixed and not is_fixed:
-            message = f"`{tie.name}` is shared, so it cannot be fixed in just one place"
-            raise Mistake("misplaced", message, f"write `fixed shared {tie.name} = ...`")
+            raise fixed_in_one_place(tie.name)
         return [key], is_fixed
 
     def _add(
@@ -192,5 +195,5 @@ class Parameters:
                 )
                 raise Mistake("shape-mismatch", message, "share it only between inputs of one type")
             if first_role != role and not fixed:
-                message = f"`{key}` is the {first_role[1]} of `{first_role[0]}`, so it cannot be the {name} of `{role[0]}`"
+                message = f"`{key}` cannot be both {'.'.join(first_role)} and {'.'.join(role)}"
                 raise Mistake("misplaced", message, "use two shared values, or a `const`")

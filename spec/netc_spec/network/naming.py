@@ -17,10 +17,7 @@ def claim(root: Node, origin: Origin) -> None:
 def named(value: Node, origin: Origin) -> Node:
     """The node that a name stands for. A value that already has a place of its own gets a copy."""
     if value.name or value.origin or not value.args:
-        if value.kind == "truth":
-            value = build.apply("and", value, value)
-        else:
-            value = build.apply("identity", value)
+        value = build.apply("and", value, value) if value.kind == "truth" else build.apply("identity", value)
     value.name = origin.name
     claim(value, origin)
     return value

@@ -108,7 +108,7 @@ def _per_example(term: t.Expression, context: Context) -> Node:
 
 
 def read_loss(written: t.Expression, context: Context) -> Node:
-    """Each term is summed over time by itself, so one per example is not repeated for every step of another."""
+    """Each term is summed over time by itself, so that no term is repeated for the steps of another."""
     is_sum = isinstance(written, t.Operation) and written.operators[0] in "+-"
     symbols, terms = written[1:] if isinstance(written, t.Operation) and is_sum else ([], [written])
     total = _per_example(terms[0], context)

@@ -62,7 +62,7 @@ class NeuronGraph:
         self._plain_activations: dict[Value, Definition] = {}
         self._reads: dict[tuple[tuple[Cell, ...], bool, bool], Definition] = {}
         self._needs: nx.DiGraph[Cell | Definition] = nx.DiGraph()
-        """From each neuron that is not lowered yet to the neurons, values and activation that it waits for."""
+        """From each neuron that is not lowered yet to the neurons, values and activation it waits for."""
         self._awaited: dict[Definition, None] = {}
         self._state = "declaring"
         body.scope.names[BIAS.name] = BIAS
@@ -92,7 +92,7 @@ class NeuronGraph:
                 self._cells.append(cell)
 
     def _activation(self, written: t.Expression, owner: str, context: Context) -> Definition:
-        """The parameters of an activation, if it has any, belong to the neuron or family that it is written on."""
+        """Any parameters of an activation belong to the neuron or family that it is written on."""
         block = context.scope.find(written.name) if isinstance(written, t.Name) else None
         # No standard activation has parameters, so thousands of neurons need not each expand their own.
         is_standard = (
@@ -255,7 +255,7 @@ class NeuronGraph:
         named_cells: dict[str, tuple[list[Cell], p.Shape]] = {}
         for name, family in self._families.items():
             cells = [family.members[key] for key in family.keys([])]
-            named_cells[name] = cells, (len(cells),)
+            named_cells[name] = cells, (len(cells),)  # A lone neuron replaces this on the next line.
             named_cells.update({cell.name: ([cell], ()) for cell in cells})
         return {
             name + ".sum" * summed: _value(cells, shape, summed)

@@ -80,7 +80,7 @@ class Weights:
 
 
 def dense_blocks(edges: Sequence[Edge]) -> list[list[Edge]]:
-    """The largest sets of edges that join every one of some sources to every one of some targets, by source."""
+    """The largest sets of edges that join all of some sources to all of some targets, each by source."""
     by_source: defaultdict[Unit, list[Edge]] = defaultdict(list)
     for edge in edges:
         by_source[edge.source].append(edge)
@@ -95,7 +95,7 @@ def dense_blocks(edges: Sequence[Edge]) -> list[list[Edge]]:
 
 
 def weighted_sums(cells: Sequence[Cell], edges: Sequence[Edge], weights: Weights) -> list[Node]:
-    """Vectors, with an element for each of `cells`, that add up to the sums over `edges` (listed by target)."""
+    """Vectors that add up to the sum of each of `cells` over `edges`, which are listed by target."""
     place = {cell: at for at, cell in enumerate(cells)}
 
     def targets(some: Sequence[Edge]) -> p.Indices:

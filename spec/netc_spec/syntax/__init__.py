@@ -1,1 +1,1 @@
-"""Text to a syntax tree: `scanner` cuts words, `reader` feeds them to `grammar.lark`, `builder` makes `tree`."""
+"""Text to a `tree`: `scanner` cuts words, `reader` feeds them to `grammar.lark`, `builder` makes nodes."""

@@ -7,9 +7,10 @@ from netc_spec.syntax.scanner import Word
 
 CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _STATEMENTS = (
-    "const block network hmm input output neuron state silent shared param stat fixed "
-    "loss train precision return assert for if"
-).split()
+    *("const", "block", "network", "hmm", "input", "output", "neuron", "state", "silent", "shared"),
+    *("param", "stat", "fixed", "loss", "train", "precision", "return", "assert", "for", "if"),
+)
+_USUAL = "a statement starts with a keyword, or is `name = value`, or an edge `a -> b`"
 _HINTS = {
     "^": "a power is written `**`",
     "&": "write `and`",
@@ -52,8 +53,7 @@ def _hint(word: Word, statement: list[Word], keywords: list[str]) -> str:
     if word.text in _HINTS:
         return _HINTS[word.text]
     if len(texts) == 1 and statement[0].kind == "NAME" and texts[0] not in _STATEMENTS:
-        usual = "a statement starts with a keyword, or is `name = value`, or an edge `a -> b`"
-        return did_you_mean(texts[0], _STATEMENTS, usual) if word.kind == "NAME" else usual
+        return _USUAL
     if "->" in texts and "=" not in texts and texts[0] not in _STATEMENTS and word.text in ("(", "->"):
         return "an arrow that starts a statement is one edge; for layers write `name = x -> layer(...)`"
     if texts[:1] == ["neuron"] and ":" not in texts:
@@ -69,6 +69,11 @@ def unexpected(
 ) -> Mistake:
     if word.text in ("'", '"'):
         return Mistake("syntax", "this string is never closed", f"add a {word.text} before the line ends")
+    if word.kind == "NAME" and [each.kind for each in statement] == ["NAME"]:
+        _, first, span = statement[0]
+        if first not in _STATEMENTS:
+            note = did_you_mean(first, _STATEMENTS, _USUAL)
+            return Mistake("syntax", f"no statement starts with `{first}`", note, span=span)
     if brackets and (word.kind == "EOF" or word.span.line > statement[-1].span.line):
         opener = brackets[-1]
         way_out = (

@@ -56,6 +56,10 @@ class _Reader:
     def _advance(self) -> None:
         self._word, self._next = self._next, next(self._words)
 
+    def _choices(self) -> Collection[str]:
+        """The terminals that may come next."""
+        return self._parser.choices()  # type: ignore[no-untyped-call,no-any-return]
+
     def read(self) -> list[Statement]:
         while self._word.kind != "EOF" or self._statement:
             try:
@@ -64,8 +68,8 @@ class _Reader:
                 self._reporter.error(mistake, self._word.span)
                 self._recover()
         if self._bodies:
-            mistake = Mistake("syntax", "this `{` is never closed", "add a `}`", fatal=True)
-            self._reporter.error(mistake, self._bodies[-1].span)
+            unclosed = Mistake("syntax", "this `{` is never closed", "add a `}`", fatal=True)
+            self._reporter.error(unclosed, self._bodies[-1].span)
         statements: list[Statement] = self._parser.feed_token(_piece("$END", "", "", self._word.span))
         return statements
 
@@ -73,7 +77,9 @@ class _Reader:
         word = self._word
         if word.kind == "LINE" and self._line_goes_on():
             return self._advance()
-        choices = self._parser.choices()
+        if word.text == "}" and not (self._bodies or self._brackets):
+            raise Mistake("syntax", "this `}` closes nothing", "remove it, or add the `{` that it belongs to")
+        choices = self._choices()
         kind = self._kind(choices)
         read = {"NUMBER": scanner.number, "STRING": scanner.string}.get(kind, str)
         try:
@@ -130,7 +136,7 @@ class _Reader:
         words = self._statement + self._skip()
         state = self._parser.parser_state
         closed = 0  # Bodies that belong to the broken statement go with it.
-        while closed or "BROKEN" not in self._parser.choices():
+        while closed or "BROKEN" not in self._choices():
             state.state_stack.pop()
             kind = getattr(state.value_stack.pop(), "type", None)
             closed = max(closed + (kind == "RBRACE") - (kind == "LBRACE"), 0)
