@@ -36,6 +36,11 @@ def is_missing(value: Any) -> bool:
     return value is None or type(value).__name__ == "NAType"
 
 
+def surely_finite(numbers: Array) -> bool:
+    """One quick pass with no temporary array. Huge finite numbers fail it too."""
+    return math.isfinite(np.vdot(numbers, numbers))
+
+
 def plain_value(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
@@ -154,14 +159,14 @@ class DataColumn:
 
     def with_symbols(self, symbols: Iterable[Any] | None) -> DataColumn:
         """A copy that knows this vocabulary; None forgets it."""
-        result = copy.copy(self)
-        result._set_symbols(symbols)
-        if symbols is not None and self.vocabulary:
-            known = result.symbols or ()
+        known = None if symbols is None else tuple(symbols)
+        if known and self.vocabulary:
             if not all(isinstance(symbol, str | int | float) for symbol in known):
                 raise ValueError(f"the vocabulary of {self.name!r} may hold only text and numbers")
             if not len(set(known)) == len(known) <= self.vocabulary[0]:
                 raise ValueError(f"{self.name!r} takes up to {self.vocabulary[0]} symbols, each once")
+        result = copy.copy(self)
+        result._set_symbols(known)
         return result
 
     def with_columns(self, columns: Iterable[str] | None) -> DataColumn:
@@ -204,6 +209,8 @@ class DataColumn:
     def numbers(self, values: Any, dtype: DTypeLike, lengths: Array | None = None) -> Array:
         """Values as a C-ordered array of the same shape. All are finite, or NaN where they may be missing."""
         given = np.asarray(values)
+        if given.dtype == dtype and given.flags.c_contiguous and surely_finite(given):
+            return given
         if given.dtype.kind not in "fiub":
             given = self._parsed(as_cells(values), lengths)
         if given.dtype.kind == "f" and given.dtype != dtype:
@@ -211,10 +218,7 @@ class DataColumn:
                 numbers = given.astype(dtype, order="C")
         else:
             numbers = np.asarray(given, dtype, order="C")
-        if given.dtype.kind == "f" and numbers.size:
-            # The extremes show any NaN or infinity without a temporary array.
-            if math.isfinite(numbers.min()) and math.isfinite(numbers.max()):
-                return numbers
+        if given.dtype.kind == "f" and not surely_finite(numbers):
             bad = np.isinf(numbers) if self.allows_missing else ~np.isfinite(numbers)
             if bad.any():
                 at = int(np.argmax(bad))

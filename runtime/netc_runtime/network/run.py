@@ -19,14 +19,6 @@ from netc_runtime.report import Report
 _SLICE_SECONDS = 0.2
 _SLICE_GROWTH = 64
 _SPLITTING, _SHUFFLING = 1, 2
-_COUNTERS = {
-    "shuffles": int,
-    "examples": int,
-    "position": int,
-    "loss": float,
-    "history": list,
-    "settings": dict,
-}
 
 
 class Run:
@@ -37,7 +29,7 @@ class Run:
         self._pair = given.pop("validation") if isinstance(given["validation"], tuple | list) else None
         given = {k: v for k, v in given.items() if v is not None or k not in ("validation", "patience")}
         saved = model._fit_state
-        if saved and not all(isinstance(saved.get(key), kind) for key, kind in _COUNTERS.items()):
+        if saved and not _is_sound(saved):
             raise ValueError("the saved state of the last run is damaged")
         self._resumed = resume and bool(saved)
         self._state: dict[str, Any] = dict(saved)
@@ -189,9 +181,26 @@ class Run:
         return bool(self._settings["patience"] and self._epochs_since_best() >= self._settings["patience"])
 
     def _set_weights(self, weights: Any) -> None:
-        if np.shape(weights) != self._model._weights.shape or not np.isfinite(weights).all():
+        if getattr(weights, "shape", None) != self._model._weights.shape or not np.isfinite(weights).all():
             raise ValueError("the saved state of the last run is damaged")
         self._model._weights[...] = weights
+
+
+def _is_sound(state: dict[str, Any]) -> bool:
+    """Whether the state of a run, which may come from a file, has the form that `Run` gives it."""
+    match state:
+        case {
+            "shuffles": int(shuffles),
+            "position": int(position),
+            "examples": int(examples),
+            "loss": float(),
+            "settings": dict(),
+            "history": list(history),
+        } if shuffles >= 0 and 0 <= position <= examples:
+            return all(
+                isinstance(e, dict) and isinstance(e.get("validation_loss", 0.0), float) for e in history
+            )
+    return False
 
 
 def _best(history: list[dict[str, Any]]) -> int:

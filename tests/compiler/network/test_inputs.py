@@ -52,6 +52,7 @@ def test_one_record_gives_one_result():
     ("change", "message"),
     [
         ({"mass": [3, None]}, "'mass', row 1: nan is missing"),
+        ({"mass": np.ma.array([3, 4], mask=[0, 1])}, "'mass', row 1: nan is missing"),
         ({"mass": [3, "heavy"]}, "'mass', row 1: 'heavy' is not a real number"),
         ({"mass": [3, 1j]}, "is not a real number"),
         ({"Bill Length (mm)": [np.inf, 1]}, "'length', row 0: inf is not a finite float64"),

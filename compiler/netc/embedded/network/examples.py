@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -26,8 +27,11 @@ class EncodedExamples:
 
     def __init__(self, arrays: tuple[Array, ...], lengths: tuple[Array | None, ...], count: int) -> None:
         self.arrays, self.lengths, self.count = arrays, lengths, count
-        self.firsts = [None if each is None else each.cumsum() - each for each in lengths]
         self.origins: Array | None = None  # Where the examples stand in the data that they were taken from.
+
+    @cached_property
+    def firsts(self) -> list[Any]:
+        return [None if each is None else each.cumsum() - each for each in self.lengths]
 
     def ids(self, order: Array) -> Array:
         """The numbers that seed the noise of these examples."""

@@ -16,6 +16,9 @@ from netc.embedded.network.examples import EncodedExamples, aligned_zeros
 from netc.embedded.network.optimizers import UpdateRule, clip_factor
 from netc.embedded.network.state import NamedArrays, checked_like, views_of
 
+# A rule makes a dozen passes, so it is given parts that stay in the cache.
+UPDATE_PART = 1 << 15
+
 
 class DivergenceError(ValueError, ArithmeticError):
     """Training met a number that is not finite."""
@@ -98,11 +101,11 @@ class NetworkLearning(NetworkBase):
     ) -> float:
         """Trains on consecutive batches of `order`, one per rate, and returns the sum of their losses."""
         size, tolerance = settings["batch"], settings["tolerance"]
-        weights = np.ones(len(order), self._dtype) if weights is None else weights
+        sizes = np.minimum(len(order) - np.arange(len(order)) // size * size, size).astype(self._dtype)
+        every_share = (1 if weights is None else weights) / sizes
         total = 0.0
         for at, rate in zip(range(0, len(order), size), rates.tolist(), strict=True):
-            batch = order[at : at + size]
-            shares = weights[at : at + size] / len(batch)
+            batch, shares = order[at : at + size], every_share[at : at + size]
             for step in range(settings["steps"]):
                 loss, gradient = self._gradient(data, batch, shares)
                 total += 0 if step else loss * len(batch)
@@ -120,7 +123,14 @@ class NetworkLearning(NetworkBase):
         if decay := settings["weight_decay"]:
             optimizer.decay(trainable, gradient, decay if self._free is None else decay * self._free, rate)
         scalars = optimizer.scalars(self._updates, rate, optimizer.numbers(settings))
-        optimizer.rule(trainable, gradient, self._moments, scalars)
+        if len(gradient) <= UPDATE_PART:
+            optimizer.rule(trainable, gradient, self._moments, scalars)
+            return
+        for at in range(0, len(gradient), UPDATE_PART):
+            part = slice(at, at + UPDATE_PART)
+            optimizer.rule(
+                trainable[part], gradient[part], tuple([each[part] for each in self._moments]), scalars
+            )
 
     @contextmanager
     def _undone_on_failure(self) -> Iterator[None]:

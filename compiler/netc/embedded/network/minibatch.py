@@ -21,15 +21,14 @@ class Minibatch:
         self.size = data.count if order is None else len(order)
         self.timelines: dict[int, Timeline] = {}
         self.arrays = list(data.arrays)
-        for at, (array, lengths, firsts) in enumerate(
-            zip(data.arrays, data.lengths, data.firsts, strict=True)
-        ):
-            if lengths is not None and firsts is not None:
+        for at, lengths in enumerate(data.lengths):
+            rows = order
+            if lengths is not None:
                 chosen = slice(None) if order is None else order
-                self.timelines[at] = timeline = self._timeline(lengths[chosen])
-                self.arrays[at] = array.take(timeline.rows(firsts[chosen]), axis=0)
-            elif order is not None:
-                self.arrays[at] = array.take(order, axis=0)
+                self.timelines[at] = self._timeline(lengths[chosen])
+                rows = self.timelines[at].rows(data.firsts[at][chosen])
+            if rows is not None:
+                self.arrays[at] = self.arrays[at].take(rows, 0)
 
     def _timeline(self, lengths: Array) -> Timeline:
         alike = (each for each in self.timelines.values() if (each.lengths == lengths).all())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -96,7 +97,15 @@ def overlap_add(x: Array, shape: tuple[int, ...], stride: Any, dilation: Any, ax
     return result
 
 
+@cache
+def one_hot_table(count: int, dtype: Any) -> Array:
+    """A row for each index. The last, which -1 finds, is all zeros."""
+    return np.eye(count + 1, count, dtype=dtype)
+
+
 def one_hot_rows(index: Array, count: int, dtype: Any) -> Array:
+    if count <= 256:
+        return one_hot_table(count, dtype).take(index, axis=0)
     hot: Array = index[..., None] == np.arange(count)
     return hot.astype(dtype)
 

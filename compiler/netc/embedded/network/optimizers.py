@@ -28,7 +28,7 @@ class UpdateRule:
         self.moments, self.scalars, self.decay, self.rule = moments, scalars, decay, rule
 
     def numbers(self, settings: Mapping[str, Any]) -> Scalars:
-        return tuple(float(settings[name]) for name in self.settings)
+        return tuple([float(settings[name]) for name in self.settings])
 
 
 def clip_factor(norm: Any, clip: Any) -> Any:

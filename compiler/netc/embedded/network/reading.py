@@ -22,6 +22,9 @@ def as_given_array(column: DataColumn, values: Any) -> Any:
     """Values with a shape. Memory-mapped and Dask arrays stay where they are."""
     if hasattr(values, "to_numpy"):
         values = values.to_numpy()
+    if isinstance(values, np.ndarray) and not isinstance(values, np.memmap):
+        cells: Any = np.asarray(values)
+        values = np.where(values.mask, np.array(None), cells) if hasattr(values, "mask") else cells
     if isinstance(values, np.ndarray) and values.dtype == object and values.size and np.ndim(values.flat[0]):
         values = values.tolist()
     if hasattr(values, "reshape") and not isinstance(values, np.generic):
@@ -62,6 +65,12 @@ def read_sequences(column: DataColumn, values: Any, single: bool, loosely: bool)
     is_list = isinstance(values, list | tuple)
     if single and is_list and not values:
         return None
+    if is_list and column.is_category and not loosely and set(map(type, values)) == {list}:
+        # Lists of words, the usual form, are worth reading without an array for each.
+        words = np.fromiter(itertools.chain.from_iterable(values), object) if not single else None
+        if words is None or (len(words) and np.ndim(words[0])):
+            return None
+        return words, np.fromiter(map(len, values), np.int64)
     if not single and not is_list:
         if not getattr(values, "ndim", 0):
             return None

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from netc.embedded.columns import Array, DataColumn
+from netc.embedded.columns import Array, DataColumn, plain_value
 from netc.embedded.network.examples import aligned_zeros
 
 NamedArrays = dict[str, Array]
@@ -112,7 +112,11 @@ class NetworkState:
             key = f"{column.name}.vocabulary"
             if not column.vocabulary or not (forget or key in values):
                 return column
-            return column.with_symbols(np.array(values[key], object).tolist() if key in values else None)
+            if key not in values:
+                return column.with_symbols(None)
+            if (symbols := np.array(values[key], object)).ndim != 1:
+                raise ValueError(f"{key!r} must be a list of symbols")
+            return column.with_symbols(map(plain_value, symbols))
 
         inputs, outputs = tuple(map(updated, self.inputs)), tuple(map(updated, self.outputs))
         for name, array in arrays.items():

@@ -3,6 +3,7 @@
 from netc.emit.literals import Code
 from netc.network.module import Module
 from netc.network.numpy_target.function import Function
+from netc.network.numpy_target.shortcuts import with_shortcuts
 from netc.network.programs import Program, Programs
 from netc.network.target import Arithmetic
 from netc_spec.ir import primitives as p
@@ -28,7 +29,7 @@ _PURPOSES = {
 def print_programs(module: Module, programs: dict[str, Program], purpose: str = "") -> dict[str, Code]:
     """Adds a function to `module` for each program, and gives the functions' names."""
     return {
-        name: Code(Function(module, program).define(name, purpose or _PURPOSES[name]))
+        name: Code(Function(module, with_shortcuts(program)).define(name, purpose or _PURPOSES[name]))
         for name, program in programs.items()
     }
 

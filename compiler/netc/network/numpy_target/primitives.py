@@ -118,7 +118,11 @@ class Primitives(ABC):
 
     def _map(self, node: Node, function: str) -> Expression:
         args = [self.aligned(arg, node) for arg in node.args]
-        if function == "where" and args[1].is_number != args[2].is_number and node.kind == "real":
+        if (
+            function == "where"
+            and args[1].is_number != args[2].is_number
+            and node.args[0].kind == "truth" != node.kind
+        ):
             if node.args[2].op == p.Number(0):
                 return Expression(f"only_where({args[0].text}, {args[1].text})")
             if node.args[1].op == p.Number(0):

@@ -25,9 +25,9 @@ def contraction(node: Node, a: Expression, b: Expression) -> Expression:
         a, b, left, right = b, a, right, left
     summed = [each for each in left if each in right]
     if len(summed) == 1 and len(left) <= 2 and len(right) <= 2:
-        first = f"{a.within(Binding.ATOM)}.T" if left[-1] not in summed else a.within(Binding.UNARY)
-        second = f"{b.within(Binding.ATOM)}.T" if right[0] not in summed else b.within(Binding.UNARY)
-        return Expression(f"{first} @ {second}", Binding.PRODUCT)
+        first = a.within(Binding.ATOM) + ".T" * (left[-1] not in summed)
+        second = f"{b.within(Binding.ATOM)}.T" if right[0] not in summed else b.text
+        return Expression(f"{first}.dot({second})")  # A microsecond quicker than `@`.
     axes = [left.index(each) for each in summed], [right.index(each) for each in summed]
     adjacent = left.endswith("".join(summed)) and right.startswith("".join(summed))
     product = f"np.tensordot({a.text}, {b.text}, {len(summed) if adjacent else axes})"
