@@ -13,7 +13,7 @@ from typing import Literal
 from netc_spec.source import Span
 
 _MOST_REPORTS = 100
-_MOST_REPEATS = 1000
+_MOST_REPEATS = 400
 _LINE_WIDTH = 100
 
 

@@ -41,6 +41,7 @@ def read_port(written: t.Port, declared: t.Type | None, context: Context) -> Por
         return port
     element: Category | Shape = ()
     if isinstance(declared.element, t.Symbols):
+        context.run.spend(limits.STEPS, len(declared.element.symbols))
         element = Category(_symbols(declared.element))
     elif declared.element is not None:
         element = constant(declared.element, context, _as_element)

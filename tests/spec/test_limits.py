@@ -80,7 +80,12 @@ def test_a_chain_of_definitions_written_backwards():
 
 
 def test_a_chain_written_backwards_inside_a_block_makes_each_parameter_once():
-    block = "block f(x) { y = h[0] -> dense(1); for i in range(100) { h[i] = h[i + 1] -> dense(2) }; h[100] = x; return y }"
+    block = """block f(x) {
+        y = h[0] -> dense(1)
+        for i in range(100) { h[i] = h[i + 1] -> dense(2) }
+        h[100] = x
+        return y
+    }"""
     assert len(parse(network("output y = x -> f", block))["N"].params) == 2 * 101
 
 

@@ -231,3 +231,17 @@ def test_an_untaken_activation_makes_no_nan():
     loss, gradients = model.backward(2.0)
     assert loss == pytest.approx(math.log(2))
     assert_close(gradients["weights"], 1 / model.params["weights"])
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "return 3 * x if training else x",
+        "if training { h = 3 * x; return h }; return x",
+        "if not training { return x } else { return 3 * x }",
+        "if training { h = 3 * x } else { return x }; return h",
+    ],
+)
+def test_training_chooses_a_branch(body):
+    model = network("input x; param w = 1; output y = f(w * x); loss y", before=f"block f(x) {{ {body} }}")
+    assert (model.forward(2.0), model.backward(2.0)[0]) == (2, 6)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial, reduce
 
 from netc_spec import limits
 from netc_spec.diagnostics import Mistake, fixed_in_one_place
@@ -12,14 +14,14 @@ from netc_spec.expand.context import Context, Path
 from netc_spec.expand.definitions import Definition
 from netc_spec.expand.evaluator import constant, evaluate, feed
 from netc_spec.expand.functions import Arguments, Function, bind
+from netc_spec.expand.operators import binary, unary
 from netc_spec.expand.scope import Scope
-from netc_spec.expand.tensors import as_tensor
+from netc_spec.expand.tensors import apply, as_condition, as_tensor
 from netc_spec.expand.values import Value, as_shape, describe
 from netc_spec.ir.node import Node
 from netc_spec.ir.primitives import BATCH
 from netc_spec.syntax import tree as t
 
-_RETURN = "the result"
 _ABOUT_SHAPES = ("shape-mismatch", "kernel-too-large", "not-a-sequence")
 
 
@@ -106,30 +108,48 @@ class ValueBody(Body):
 class _BlockBody(ValueBody):
     in_block = True
 
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._returns: dict[Definition, tuple[Node, ...]] = {}
+        """Each `return`, and the conditions on `training` under which it is taken."""
+        self._conditions: tuple[Node, ...] = ()
+
     def declare(self, statement: t.Statement, context: Context) -> None:
-        if isinstance(statement, t.Directive):
+        if not isinstance(statement, t.Directive):
+            return super().declare(statement, context)
+
+        def compute() -> Value:
             # A path of its own counts from the start each time that the statement is tried.
-            self.add_work(
-                _RETURN,
-                statement.span,
-                lambda: evaluate(statement.value, context.but(path=Path(context.path.prefix))),
-            )
-        else:
-            super().declare(statement, context)
+            return evaluate(statement.value, context.but(path=Path(context.path.prefix)))
+
+        self._returns[self.add_work("return", statement.span, compute)] = self._conditions
+        return None
+
+    def select(self, condition: Value, statement: t.Select, context: Context) -> None:
+        """`if training` keeps both branches. Only their `return`s depend on it."""
+        if not isinstance(condition, Node) or condition.rows or condition.shape:
+            return super().select(condition, statement, context)
+        outer, position, holds = self._conditions, self.position, as_condition(condition)
+        self._conditions, self.position = (*outer, holds), (*position, 0)
+        self.expand(statement.body, context)
+        returned = self._conditions in self._returns.values()
+        self._conditions, self.position = outer if returned else (*outer, unary("not", holds)), (*position, 1)
+        self.expand(statement.otherwise, context)
+        self._conditions, self.position = outer, position
+        return None
 
     def result(self, written: t.Block) -> Value:
-        """Computes the statements up to the first `return`."""
+        """Computes the statements up to the first `return` that is sure to be taken."""
         self.expand(written.body)
+        earlier: list[tuple[Node, Node]] = []
         for definition in self.work:
-            value = self._placed(definition)
-            if definition.name == _RETURN:
+            # A failed `assert` is the caller's mistake, so it takes the place of the call.
+            with nullcontext() if definition.name == "assert" else self.guard(definition.span):
+                value = self.run.definitions.value(definition)
+            if conditions := self._returns.get(definition):
+                earlier.append((reduce(partial(binary, "and"), conditions), as_tensor(value)))
+            elif definition in self._returns:
+                for holds, early in reversed(earlier):
+                    value = apply("where", [holds, early, as_tensor(value)])
                 return value
         raise Mistake("missing-return", f"`{written.name.name}` ends without a value", "add `return ...`")
-
-    def _placed(self, definition: Definition) -> Value:
-        try:
-            return self.run.definitions.value(definition)
-        except Mistake as mistake:
-            if definition.name != "assert" and definition.span.source is self.run.source:
-                mistake.span = mistake.span or definition.span
-            raise

@@ -1,7 +1,7 @@
 """Declares the statements of one scope, unrolling `for` and choosing by `if`."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from netc_spec import limits
@@ -12,8 +12,10 @@ from netc_spec.expand.evaluator import constant, evaluate
 from netc_spec.expand.scope import Family, Key, Scope, member_name
 from netc_spec.expand.values import Value, as_truth, as_whole, leaves, wrong
 from netc_spec.ir.node import Node
-from netc_spec.source import Span
+from netc_spec.source import Source, Span
 from netc_spec.syntax import tree as t
+
+_STEPS_PER_DEFINITION = 20
 
 
 def _as_iterable(value: Value) -> list[Value]:
@@ -50,6 +52,15 @@ def _rounds(loops: Sequence[tuple[t.Name, t.Expression]], context: Context) -> I
         variables[loops[len(running) - 1][0].name] = item
 
 
+@contextmanager
+def _placing(span: Span, file: Source) -> Iterator[None]:
+    try:
+        yield
+    except Mistake as mistake:
+        mistake.span = mistake.span or (span if span.source is file else None)
+        raise
+
+
 def _is_plain(statement: t.Statement) -> bool:
     """Whether a statement can be declared before any value is known."""
     match statement:
@@ -77,7 +88,8 @@ class Body:
         self._places: dict[str, Span] = {}
 
     def guard(self, span: Span) -> AbstractContextManager[Any]:
-        return nullcontext() if self.in_block else self.run.reporter.at(span)
+        """Reports a mistake and goes on. In a block it only gives it a place, for the caller to report."""
+        return _placing(span, self.run.source) if self.in_block else self.run.reporter.at(span)
 
     def expand(self, statements: list[t.Statement], context: Context | None = None) -> None:
         outer = self.position
@@ -119,8 +131,7 @@ class Body:
             case t.Fixed():
                 self.declare(statement.statement, context.but(fixed=True))
             case t.Select():
-                holds = constant(statement.condition, context, as_truth, "the condition of an `if`")
-                self.expand(statement.body if holds else statement.otherwise, context)
+                self.select(evaluate(statement.condition, context), statement, context)
             case t.Repeat():
                 self._repeat(statement, context)
             case t.Definition(keyword="const"):
@@ -129,6 +140,10 @@ class Body:
                 self.add_work("assert", statement.span, lambda: self._check(statement, context))
             case t.Broken():
                 raise AlreadyReported
+
+    def select(self, condition: Value, statement: t.Select, context: Context) -> None:
+        holds = as_truth(condition, "the condition of an `if`")
+        self.expand(statement.body if holds else statement.otherwise, context)
 
     def _repeat(self, statement: t.Repeat, context: Context) -> None:
         outer, scope = self.position, Scope(context.scope)
@@ -153,6 +168,7 @@ class Body:
 
     def add_work(self, name: str, span: Span, compute: Callable[[], Value]) -> Definition:
         self.run.spend(limits.DEFINITIONS)
+        self.run.spend(limits.STEPS, _STEPS_PER_DEFINITION)
         definition = Definition(name, span, compute, self, self.in_block)
         self._work.append((self.position, definition))
         return definition

@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from netc_spec import limits
 from netc_spec.diagnostics import Mistake, Reporter
 from netc_spec.expand.definitions import Definitions
 from netc_spec.expand.scope import Scope
 from netc_spec.expand.store import Store
+from netc_spec.expand.values import Value, leaves
 from netc_spec.ir.primitives import BATCH, Rows
 from netc_spec.limits import Limit
 from netc_spec.source import Source
+
+_ELEMENTS_PER_STEP = 4
 
 
 class Run:
@@ -22,12 +26,18 @@ class Run:
     ) -> None:
         self.source, self.reporter, self.overrides, self.prelude = source, reporter, overrides, prelude
         self.definitions = Definitions(reporter)
-        self._spent: Counter[Limit] = Counter()
+        self.spent: Counter[Limit] = Counter()
 
     def spend(self, limit: Limit, amount: int = 1) -> None:
-        self._spent[limit] += amount
-        if self._spent[limit] > limit.most:
+        self.spent[limit] += amount
+        if self.spent[limit] > limit.most:
             raise limit.exceeded(fatal=True)
+
+    def spend_on_lists(self, values: Iterable[Value]) -> None:
+        """Work on a list grows with its length, however short the expression."""
+        for value in values:
+            if isinstance(value, list):
+                self.spend(limits.STEPS, len(leaves(value)) // _ELEMENTS_PER_STEP)
 
 
 @dataclass

@@ -19,7 +19,6 @@ from netc_spec.expand.values import (
     check_size,
     describe,
     is_number,
-    leaves,
 )
 from netc_spec.ir.node import Node
 from netc_spec.source import Span
@@ -43,7 +42,8 @@ def evaluate(expression: t.Expression, context: Context) -> Value:
     try:
         run.spend(limits.STEPS)
         value = _RULES[type(expression)](expression, context)
-        return value if isinstance(expression, t.Name) else _counted(value, context)
+        is_new = type(expression) is not t.Name and not (type(expression) is t.Index and type(value) is list)
+        return _counted(value, context) if is_new else value
     except Mistake as mistake:
         _place(mistake, expression.span, context)
         raise
@@ -66,7 +66,7 @@ def _counted(value: Value, context: Context) -> Value:
         context.run.spend(limits.OPERATIONS)
         check_size(value.shape)
     elif isinstance(value, list):
-        context.run.spend(limits.STEPS, len(leaves(value)) // 8)
+        context.run.spend_on_lists([value])
     return value
 
 
@@ -106,6 +106,7 @@ def read_family(family: Family, subscripts: list[Value], context: Context) -> Va
     members = [family.members[key] for key in family.keys(subscripts)]
     if not isinstance(members[0], Definition):
         raise Mistake("bad-value", f"`{family.name}` is a state, which has no value")
+    context.run.spend(limits.STEPS, len(members))
     values = [context.run.definitions.value(member) for member in members]
     return values[0] if subscripts and not isinstance(subscripts[0], slice) else values
 
@@ -152,6 +153,7 @@ def _index(expression: t.Index, context: Context) -> Value:
         if isinstance(each, int) and not -len(items) <= each < len(items):
             raise Mistake("bad-index", f"index {each} is outside {describe(value)}")
         value = items[each]
+        context.run.spend_on_lists([value] if isinstance(each, slice) else [])
     return value
 
 
@@ -185,6 +187,7 @@ def _operation(expression: t.Operation, context: Context) -> Value:
     result = left = evaluate(expression.operands[0], context)
     for at, symbol in enumerate(expression.operators):
         right = evaluate(expression.operands[at + 1], context)
+        context.run.spend_on_lists((left, right))
         try:
             step = _counted(operators.binary(symbol, left, right), context)
         except Mistake as mistake:

@@ -86,6 +86,8 @@ class Builtin(Function):
         return any(each.kind == each.VAR_POSITIONAL for each in self._signature.values())
 
     def call(self, context: Context, arguments: Arguments) -> Value:
+        if self.name != "len":  # Every other one may go through a whole list.
+            context.run.spend_on_lists([*arguments.positional, *arguments.keywords.values()])
         leading = [context] if "context" in self._signature else []
         if self._variadic:
             leading += arguments.positional

@@ -31,16 +31,22 @@ class Family(Special):
     name: str
     span: Span
     members: dict[Key, Value] = field(default_factory=dict)
+    _in_order: list[Key] = field(default_factory=list)
+
+    def _sorted(self) -> list[Key]:
+        if len(self._in_order) != len(self.members):
+            self._in_order = sorted(self.members)
+        return self._in_order
 
     def keys(self, subscripts: list[Value], span: Span | None = None) -> list[Key]:
         """The members that whole numbers, one slice or no subscript at all pick out."""
         match subscripts:
             case []:
-                return sorted(self.members)
-            case [slice() as part] if () not in self.members and (chosen := sorted(self.members)[part]):
+                return self._sorted()
+            case [slice() as part] if () not in self.members and (chosen := self._sorted()[part]):
                 return chosen
             case [int(index)] if -len(self.members) <= index < 0 and (index,) not in self.members:
-                return [sorted(self.members)[index]]
+                return [self._sorted()[index]]
         if all(type(each) is int for each in subscripts) and tuple(subscripts) in self.members:
             return [tuple(subscripts)]
         first, last = (member_name(self.name, end(self.members)) for end in (min, max))

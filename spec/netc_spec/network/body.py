@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import networkx as nx
 
-from netc_spec import models
+from netc_spec import limits, models
 from netc_spec.diagnostics import AlreadyReported, Mistake, defined_twice, listing
 from netc_spec.expand.blocks import Shared
 from netc_spec.expand.context import Context
@@ -175,8 +175,12 @@ class _NetworkBody(ModelBody):
 
 def check_network(written: t.Model, context: Context) -> models.Network:
     same_time: nx.utils.UnionFind[str] = nx.utils.UnionFind()
+    spent = context.run.spent.copy()
     while True:
         try:
             return _NetworkBody(written, context, same_time).finish()
         except TimesMeet as meeting:
             same_time.union(*sorted(meeting.roots))
+            # What is built again counts once. The work of building it counts each time.
+            spent[limits.STEPS] = context.run.spent[limits.STEPS]
+            context.run.spent = spent.copy()

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from netc_spec import limits
 from netc_spec.diagnostics import Mistake
 from netc_spec.expand import operators
 from netc_spec.expand.context import Context
@@ -85,6 +86,7 @@ class DeclaredOutput:
         if self._target:
             self.target(value)
         nodes = in_order([value])
+        self.context.run.spend(limits.STEPS, len(nodes))
         if any(isinstance(node.op, p.Target) for node in nodes):
             message = f"`{port.name}` depends on a target, which is unknown at prediction time"
             raise Mistake("misplaced", message, "use `target(...)` only in the loss")

@@ -68,6 +68,7 @@ class NeuronGraph:
         body.scope.names[BIAS.name] = BIAS
 
     def declare(self, statement: t.Neurons, context: Context) -> None:
+        text = statement.activation.span.text
         for end in statement.names:
             if end.name == BIAS.name:
                 raise Mistake(
@@ -87,7 +88,7 @@ class NeuronGraph:
                     family=end.name,
                     span=end.span,
                     activation=activation,
-                    written_activation=statement.activation.span.text,
+                    written_activation=text,
                 )
                 self._cells.append(cell)
 
