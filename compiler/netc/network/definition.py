@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from netc.emit.literals import Code, literal
+from netc.emit.literals import Call, Code, literal
 from netc.emit.names import Names
 from netc.emit.part import Options, Part
 from netc.emit.templates import render
@@ -17,6 +17,8 @@ from netc.network.module import Module
 from netc.network.programs import Programs, inference
 from netc.network.target import Arithmetic
 from netc_spec.models import Network, Parameter
+
+_READABLE_EDGES = 256
 
 
 def generate(
@@ -41,7 +43,7 @@ def generate(
         "inputs": interface.inputs(),
         "outputs": interface.outputs(),
         "targets": programs.targets,
-        "edges": network.edges,
+        "edges": _edges(network),
         "settings": network.train.settings,
     }
     reduced = interface.reduced()
@@ -66,6 +68,14 @@ def generate(
 def _summary(network: Network, trained: bool) -> str:
     count = sum(each.node.size for each in network.params.values())
     return f"A {'trained ' * trained}network of {count:,} parameters, in {network.precision}."
+
+
+def _edges(network: Network) -> Any:
+    """Spelled out while that is readable. A large graph's edges would be slow to parse."""
+    if len(network.edges) <= _READABLE_EDGES:
+        return network.edges
+    names, ends = np.unique(network.edges, return_inverse=True)
+    return Call("named_edges", (tuple(names.tolist()), ends.reshape(-1, 2).astype(np.int32)))
 
 
 def _assignments(attributes: dict[str, Any]) -> list[str]:

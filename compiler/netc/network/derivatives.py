@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from netc.emit.names import Names
 from netc.graph import autodiff
 from netc.graph.schedule import dependents
 from netc.graph.simplify import simplify
@@ -46,7 +47,10 @@ class DerivativePrograms:
             name: self._on_common_rows(value) for name, value in (outputs | network.values).items()
         }
         parts = dict.fromkeys(node for value in self._values.values() for node, _ in value.parts)
-        self._keys = {node: str(at) for at, node in enumerate(parts)}
+        keys = Names()
+        self._keys = {
+            node: keys.fresh(node.name or (node.origin.name if node.origin else "part")) for node in parts
+        }
         self._nodes = in_order([*parts, *filter(None, [network.loss])])
         self._stable = _copy(self._nodes, stable=True)
         leaves = {node.op: self._stable[node] for node in self._nodes if not node.args}

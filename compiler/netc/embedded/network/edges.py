@@ -36,5 +36,9 @@ class EdgeTable:
         return result[:, 0] if sum_rows or a.ndim == b.ndim == 1 else result.T
 
 
+def named_edges(names: tuple[str, ...], ends: Array) -> tuple[tuple[str, str], ...]:
+    return tuple((names[source], names[target]) for source, target in ends.tolist())
+
+
 def level_slices(bounds: tuple[int, ...], reverse: bool = False) -> list[tuple[int, slice]]:
     return list(enumerate(map(slice, bounds, bounds[1:])))[:: -1 if reverse else 1]

@@ -111,7 +111,7 @@ class Function(Primitives):
             return self._local(f"d_{key}")
         noun = node.op.function if isinstance(node.op, p.Map) else type(node.op).__name__
         noun = node.op.result if isinstance(node.op, p.Chain) else noun
-        origin = node.origin.name if node.origin else ""
+        origin = node.origin.name.rstrip("]") if node.origin else ""
         prefix = "d_" * (node in self._derivatives)
         return self._local(
             node.name or f"{prefix}{origin}_{_NOUNS.get(noun, noun.lower())}".replace("__", "_")

@@ -58,7 +58,9 @@ def _safe_division(node: Node) -> Node | None:
 
 def _dot_product(node: Node) -> Node | None:
     match node:
-        case Node(p.Sum(), (Node(p.Map("multiply"), (a, b), shape=()),), rows=None) if a.rows and b.rows:
+        case Node(p.Sum(), (Node(p.Map("multiply"), (a, b), shape=(), name=None),), rows=None) if (
+            a.rows and b.rows
+        ):
             return replace(node, op=p.Contract("", "", ""), args=(a, b))
     return None
 

@@ -14,13 +14,15 @@ def wrapped(prefix: str, text: str, indent: int, suffix: str = "") -> list[str]:
     def text_of(node: ast.expr | ast.keyword) -> str:
         return source[node.col_offset : node.end_col_offset].decode()
 
-    if isinstance(tree, ast.Call) and len(text_of(tree.func)) < WIDTH // 3:
-        opening = f"{text_of(tree.func)}("
+    if isinstance(tree, ast.Call) and len(margin + prefix + text_of(tree.func)) < WIDTH:
+        opening = f"{source[: tree.func.end_col_offset].decode()}("
         items = [("", each) for each in tree.args] + [(f"{each.arg}=", each.value) for each in tree.keywords]
     elif isinstance(tree, ast.Tuple):
         opening, items = "(", [("", each) for each in tree.elts]
     elif prefix:
         return [f"{margin}{prefix}(", *wrapped("", text, indent + 4), f"{margin}){suffix}"]
+    elif isinstance(tree, ast.Subscript) and isinstance(tree.value, ast.Call):
+        return wrapped("", text_of(tree.value), indent, f"[{text_of(tree.slice)}]{suffix}")
     elif isinstance(tree, ast.BinOp):
         # The left operand may end in brackets that its node leaves out.
         rest = source[tree.left.end_col_offset :].decode().lstrip(")")
