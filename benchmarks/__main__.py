@@ -1,6 +1,7 @@
 """The command."""
 
 import json
+import traceback
 from collections.abc import Iterator
 from dataclasses import replace
 from fnmatch import fnmatch
@@ -66,24 +67,31 @@ def main(
 
     host = machine.description()
     click.echo(", ".join(f"{key} {value}" for key, value in host.items()))
-    races, figures = [], []
-    for case in cases:
-        peers = [] if ours else [peer for peer in case.peers() if not (quick and peer.slow_to_compile)]
-        races.append(report.race_record(race(case, peers, rounds)))
-        click.echo(report.race_lines(races[-1]))
-    for limit in limits:
-        figures.append(report.limit_record(limit))
-        click.echo(report.limit_line(figures[-1]))
+    races, figures, failed = [], [], []
+    for each in (*cases, *limits):
+        try:
+            if isinstance(each, Case):
+                peers = [] if ours else [p for p in each.peers() if not (quick and p.slow_to_compile)]
+                races.append(report.race_record(race(each, peers, rounds)))
+                click.echo(report.race_lines(races[-1]))
+            else:
+                figures.append(report.limit_record(each))
+                click.echo(report.limit_line(figures[-1]))
+        except Exception:  # One fault should not cost the results of a long run.
+            traceback.print_exc()
+            failed.append(each.name)
     summary = report.summary(races)
     for group, numbers in summary.items():
         click.echo(report.summary_line(group, numbers))
     host["float32_gflops"] = round(machine.arithmetic_limit("float32") / 1e9)
     click.echo(f"arithmetic limit: {host['float32_gflops']} GFLOP/s in float32 BLAS")
     if json_path:
-        results = {"machine": host, "cases": races, "limits": figures, "summary": summary}
+        results = {"machine": host, "cases": races, "limits": figures, "summary": summary, "failed": failed}
         json_path.write_text(json.dumps(results, indent=1) + "\n")
     if chart:
         report.chart([each for each in races if each["group"] in ("main", "sweep")] or races, chart)
+    if failed:
+        raise click.ClickException(f"these failed, and are in no figure above: {', '.join(failed)}")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Start-up times, memory and scaling. Each is measured in fresh processes, with a cache of its own."""
 
+import compileall
 import os
 import subprocess
 import sys
@@ -13,6 +14,9 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+import netc
+import netc_runtime
+import netc_spec
 from benchmarks import networks
 from benchmarks.case import Limit
 from benchmarks.networks import tagger
@@ -78,13 +82,16 @@ print(min(times), peak(), peak() - before)
 @contextmanager
 def _scratch(files: dict[str, str]) -> Iterator[Callable[..., tuple[float, str]]]:
     """Gives a function that runs a Python program beside `files`, for its wall time and its output."""
+    # An installed package has its bytecode, and so have the peers; a checkout may not.
+    for package in netc, netc_spec, netc_runtime:
+        compileall.compile_dir(Path(package.__file__).parent, quiet=1)
     with TemporaryDirectory() as folder:
         for name, text in files.items():
             Path(folder, name).write_text(text)
 
         def python(program: str, *arguments: str) -> tuple[float, str]:
             command, start = [sys.executable, "-c", program, *arguments], time.perf_counter()
-            environment = {**os.environ, "NETC_CACHE": folder}
+            environment = {**os.environ, "NETC_CACHE": folder, "PYTHONDONTWRITEBYTECODE": ""}
             output = subprocess.check_output(command, cwd=folder, env=environment, text=True)
             return time.perf_counter() - start, output
 

@@ -10,7 +10,7 @@ from netc.views.drawing import MOST_EDGES, MOST_NODES
 from netc.views.pictures import picture
 from netc.views.show import show
 from netc.views.table import table
-from support.front import COIN, DATA, LAYERS, NEURONS, outputs, trained
+from support.front import COIN, DATA, HYBRID, LAYERS, NEURONS, outputs, trained
 
 needs_dot = pytest.mark.skipif(not shutil.which("dot"), reason="needs Graphviz")
 
