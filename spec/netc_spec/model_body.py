@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from netc_spec import limits
 from netc_spec.diagnostics import Mistake
 from netc_spec.expand.blocks import ValueBody
 from netc_spec.expand.context import Context, Path
@@ -20,6 +21,7 @@ class ModelBody(ValueBody):
         self.written = written
         self.inputs: dict[str, Definition] = {}
         self.directives: dict[str, Definition] = {}
+        self._edges: list[tuple[tuple[int, ...], t.Edges, Context]] = []
         self._failures_before = self.run.reporter.failures
 
     @property
@@ -32,10 +34,19 @@ class ModelBody(ValueBody):
         found = self.directives.get("train")
         return found.value if found else default_train(self.methods)
 
+    @property
+    def edge_statements(self) -> list[tuple[t.Edges, Context]]:
+        """In the order of the text. They are read last, as they may name what is declared below them."""
+        return [each[1:] for each in sorted(self._edges, key=lambda each: each[0])]
+
     def declare(self, statement: t.Statement, context: Context) -> None:
         match statement:
             case t.Directive(_, "train", value):
                 self.directive(statement, context, lambda here: read_train(value, here, self.methods))
+            case t.Edges():
+                self._edges.append((self.position, statement, context))
+                if len(self._edges) > limits.EDGES.most:
+                    raise limits.EDGES.exceeded(fatal=True)
             case t.Ports(_, "input", ports, declared):
                 for port in ports:
                     with self.guard(port.span):
@@ -59,5 +70,9 @@ class ModelBody(ValueBody):
             way_out = "add the terms into one" if keyword == "loss" else "remove one of them"
             raise Mistake("duplicate-name", f"this model has a second `{keyword}` line", note, way_out)
         self.directives[keyword] = self.add_work(
-            keyword, statement.span, lambda: compute(context.but(path=Path(keyword), statement=keyword))
+            keyword, statement.span, lambda: compute(context.but(path=self._path_of(keyword)))
         )
+
+    def _path_of(self, keyword: str) -> Path:
+        """Keeps the layers of a `loss` line apart from those of a value that is called `loss`."""
+        return Path(f"{keyword} line" if keyword in self.scope.names else keyword)

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
-from pathlib import Path
+from importlib.resources import files
 from typing import Any
 
 import networkx as nx
@@ -13,9 +15,8 @@ import numpy as np
 
 from netc_spec import builtins, limits
 from netc_spec.diagnostics import Diagnostic, Mistake, Reporter, did_you_mean, listing
-from netc_spec.expand import context as contexts
 from netc_spec.expand.blocks import Block, ValueBody
-from netc_spec.expand.context import Context, Run
+from netc_spec.expand.context import Context, Path, Run
 from netc_spec.expand.definitions import Definition
 from netc_spec.expand.names import OUTSIDE, Names
 from netc_spec.expand.scope import Scope
@@ -73,7 +74,7 @@ class _Prelude:
 
 @lru_cache(maxsize=8)
 def _prelude(text: str | None) -> _Prelude:
-    return _Prelude(Path(__file__).with_name("prelude.net").read_text("utf-8") if text is None else text)
+    return _Prelude(files("netc_spec").joinpath("prelude.net").read_text("utf-8") if text is None else text)
 
 
 class _FileBody(ValueBody):
@@ -87,13 +88,18 @@ class _FileBody(ValueBody):
         span, name = statement.name
 
         def compute(here: Context) -> Value:
-            here = here.but(path=contexts.Path())
+            here = here.but(path=Path())
             if statement.keyword == "network":
                 return _Network(check_network(statement, here))
             return HmmLayer(name, check_hmm(statement, here))
 
         self.models[name] = self.define(t.End(span, name, []), context, compute)
         return None
+
+    @property
+    def work(self) -> list[Definition]:
+        """Constants first, so that no model is put aside half built to wait for one."""
+        return sorted(super().work, key=lambda each: each.name in self.models)
 
 
 @dataclass
@@ -120,6 +126,19 @@ def _override(name: str, value: Any, known: set[str]) -> Value:
     return value
 
 
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Nearly all that a check makes stays alive, so looking for garbage only slows a large file down."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_without_collection()
 def check(text: str, name: str, constants: Mapping[str, Any], prelude_text: str | None) -> Program:
     reporter, prelude = Reporter(), _prelude(prelude_text)
     source, statements = read(name, text, reporter)

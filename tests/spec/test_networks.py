@@ -245,3 +245,11 @@ def test_an_untaken_activation_makes_no_nan():
 def test_training_chooses_a_branch(body):
     model = network("input x; param w = 1; output y = f(w * x); loss y", before=f"block f(x) {{ {body} }}")
     assert (model.forward(2.0), model.backward(2.0)[0]) == (2, 6)
+
+
+def test_only_shared_layers_share_parameters():
+    model = checked(
+        "input x; loss = x -> dense(1); output y = loss -> f; loss y -> dense(1)",
+        before="block f(x, start=x -> dense(1)) { return start -> dense(1) }",
+    )
+    assert len(model.params) == 8

@@ -104,16 +104,10 @@ def derived(rng, symbol, budget):
     rules, words, height = grammar()
     if symbol in words:
         return rng.choice(words[symbol])
-    options = rules[symbol]
-    if budget <= 0 or rng.random() < (
-        0.85 if len(options[-1]) == 1 and height[symbol] > 1 and "statement" != symbol != "trainable" else 0
-    ):
-        options = (
-            sorted(options, key=lambda o: (max((height[s] for s in o), default=0), len(o)))[:1]
-            if budget <= 0
-            else options[-1:]
-        )
-    parts = rng.choice(options)
+    shortest = min(rules[symbol], key=lambda rule: (max(map(height.get, rule), default=0), len(rule)))
+    # Most levels of precedence are passed straight through, or every expression would use every operator.
+    passes_through = symbol not in ("statement", "trainable") and len(shortest) == 1 and rng.random() < 0.8
+    parts = shortest if budget <= 0 or passes_through else rng.choice(rules[symbol])
     return " ".join(derived(rng, part, budget - (len(parts) > 1)) for part in parts)
 
 

@@ -38,8 +38,10 @@ def _own_target(context: Context, like: Value) -> Node:
 
 
 def _is_score(y: Value) -> bool:
-    """Whether `y` comes straight from a matrix product, with or without a bias."""
+    """Whether `y` comes straight from a matrix product, with or without a bias, or is a log-probability."""
     y = unwrapped(as_tensor(y))
+    if y.op == p.Map("subtract") and y.args[1].op == p.Map("log"):
+        return isinstance(y.args[1].args[0].op, p.Sum)
     terms = y.args if y.op == p.Map("add") else (y,)
     return isinstance(terms[0].op, p.Contract) and isinstance(terms[0].args[1].op, p.Param)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from netc_spec import limits
@@ -74,7 +74,7 @@ class Context:
     in_loop: bool = False
 
     def but(self, **changes: Any) -> Context:
-        return replace(self, **changes)
+        return Context(**{**vars(self), **changes})
 
     def network(self, what: str) -> Store:
         if self.store is None:

@@ -58,7 +58,6 @@ class _HmmBody(ModelBody):
         distributions = {name: Distribution(name) for name in SIGNATURES if context.scope.find(name) is None}
         super().__init__(written, context.but(scope=Scope(context.scope, distributions), store=None))
         self._states: dict[str, _Declared] = {}
-        self._edge_statements: list[tuple[tuple[int, ...], t.Edges, Context]] = []
         self._parameters = Parameters(self.run)
 
     def declare(self, statement: t.Statement, context: Context) -> None:
@@ -66,8 +65,6 @@ class _HmmBody(ModelBody):
             case t.States():
                 for end in statement.names:
                     self._declare_states(end, statement, context)
-            case t.Edges():
-                self._edge_statements.append((self.position, statement, context))
             case _:
                 super().declare(statement, context)
 
@@ -138,9 +135,9 @@ class _HmmBody(ModelBody):
         self.run.spend(limits.STEPS, len(self._states))
         return [name for name, declared in self._states.items() if not declared.state.silent]
 
-    def _edges(self) -> list[WrittenEdge]:
+    def _read_edges(self) -> list[WrittenEdge]:
         edges: dict[tuple[str, str], WrittenEdge] = {}
-        for _, statement, context in sorted(self._edge_statements, key=lambda each: each[0]):
+        for statement, context in self.edge_statements:
             with self.guard(statement.span):
                 sources = [name for end in statement.sources for name in self._names_at(end, END, context)]
                 targets: list[tuple[str, float | None]] = []
@@ -168,7 +165,7 @@ class _HmmBody(ModelBody):
         self._states = dict(sorted(self._states.items(), key=lambda item: item[1].position))
         self.compute_all()
         failures = reporter.failures
-        edges = self._edges()
+        edges = self._read_edges()
         if not self.complete or reporter.failures > failures:
             raise AlreadyReported
         if not self._emitting():

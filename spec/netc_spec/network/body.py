@@ -54,8 +54,6 @@ class _NetworkBody(ModelBody):
                 self._declare_outputs(statement, context)
             case t.Neurons():
                 self._neurons.declare(statement, context)
-            case t.Edges():
-                self._neurons.wiring.statements.append((self.position, statement, context))
             case _:
                 super().declare(statement, context)
 
@@ -117,7 +115,7 @@ class _NetworkBody(ModelBody):
 
     def finish(self) -> models.Network:
         self.expand(self.written.body)
-        self._neurons.connect()
+        self._neurons.connect(self.edge_statements)
         self.compute_all()
         self._neurons.finish()
         name = self.written.name

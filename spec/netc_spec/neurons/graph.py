@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import groupby
+from typing import Literal
 
 import networkx as nx
 import numpy as np
@@ -55,16 +56,16 @@ def _value(cells: list[Cell], shape: p.Shape, summed: bool) -> models.Value:
 class NeuronGraph:
     def __init__(self, body: Body) -> None:
         self._body, self._run = body, body.run
-        self.wiring = Wiring(body.run)
+        self._wiring = Wiring(body.run)
         self._weights = Weights()
         self._cells: list[Cell] = []
         self._families: dict[str, TensorFamily] = {}
-        self._plain_activations: dict[Value, Definition] = {}
+        self._standard_activations: dict[str, Definition] = {}
         self._reads: dict[tuple[tuple[Cell, ...], bool, bool], Definition] = {}
         self._needs: nx.DiGraph[Cell | Definition] = nx.DiGraph()
         """From each neuron that is not lowered yet to the neurons, values and activation it waits for."""
         self._awaited: dict[Definition, None] = {}
-        self._state = "declaring"
+        self._state: Literal["declaring", "connected", "failed"] = "declaring"
         body.scope.names[BIAS.name] = BIAS
 
     def declare(self, statement: t.Neurons, context: Context) -> None:
@@ -94,32 +95,30 @@ class NeuronGraph:
 
     def _activation(self, written: t.Expression, owner: str, context: Context) -> Definition:
         """Any parameters of an activation belong to the neuron or family that it is written on."""
-        block = context.scope.find(written.name) if isinstance(written, t.Name) else None
         # No standard activation has parameters, so thousands of neurons need not each expand their own.
-        is_standard = (
-            isinstance(written, t.Name) and block is self._run.prelude.find(written.name) is not None
-        )
-        if is_standard and block in self._plain_activations:
-            return self._plain_activations[block]
+        name = written.name if isinstance(written, t.Name) else ""
+        is_standard = context.scope.find(name) is self._run.prelude.find(name) is not None
+        if is_standard and name in self._standard_activations:
+            return self._standard_activations[name]
 
         def compute() -> Value:
             return read_activation(written, context.but(path=context.path.under(owner), statement=owner))
 
         definition = self._body.add_work(f"the activation of {owner}", written.span, compute)
         if is_standard:
-            self._plain_activations[block] = definition
+            self._standard_activations[name] = definition
         return definition
 
-    def connect(self) -> None:
+    def connect(self, statements: list[tuple[t.Edges, Context]]) -> None:
         """Reads the edges, once all statements are declared."""
         failures = self._run.reporter.failures
-        self.wiring.read()
+        self._wiring.read(statements)
         needs = self._needs
         needs.add_edges_from((cell, cell.activation) for cell in self._cells)
         needs.add_edges_from(
-            (each.target, each.source) for each in self.wiring.edges if isinstance(each.source, Cell)
+            (each.target, each.source) for each in self._wiring.edges if isinstance(each.source, Cell)
         )
-        for source, links in self.wiring.outside.items():
+        for source, links in self._wiring.outside.items():
             needs.add_edges_from((target, source) for link, _ in links for target, _ in link.targets)
         self._awaited = dict.fromkeys(each for each in needs if isinstance(each, Definition))
         self._run.definitions.uses.add_edges_from(needs.edges)
@@ -182,8 +181,8 @@ class NeuronGraph:
         done = [each for each in self._awaited if each.state == "done"]
         for source in done:
             del self._awaited[source]
-            if source in self.wiring.outside:
-                self.wiring.join_outside(source)
+            if source in self._wiring.outside:
+                self._wiring.join_outside(source)
         if self._state == "failed" or self._run.reporter.failures > failures:
             self._state = "failed"
             raise AlreadyReported
@@ -228,7 +227,7 @@ class NeuronGraph:
                 )
 
     def _add_parameter(self) -> None:
-        edges, node = self.wiring.edges, self._weights.node
+        edges, node = self._wiring.edges, self._weights.node
         params = self._body.context.network("a neuron").params
         if not edges:
             return
@@ -237,11 +236,11 @@ class NeuronGraph:
             mistake = defined_twice("weights", edges[0].link.span, own)
             mistake.notes = ["it is the parameter that holds all edges; rename this one"]
             raise mistake
-        self.wiring.number_edges()
+        self._wiring.number_edges()
         self._weights.settle(len(edges))
         fixed = np.array([edge.link.fixed for edge in edges])
         same = bool(fixed[0]) if fixed.all() or not fixed.any() else fixed
-        params["weights"] = models.Parameter(node, *self.wiring.starting_weights(), "uniform", same)
+        params["weights"] = models.Parameter(node, *self._wiring.starting_weights(), "uniform", same)
         claim(node, Origin("weights", edges[0].link.span))
 
     @property
@@ -250,7 +249,7 @@ class NeuronGraph:
 
     @property
     def edges(self) -> tuple[tuple[str, str], ...]:
-        return tuple((edge.source.name, edge.target.name) for edge in self.wiring.edges)
+        return tuple((edge.source.name, edge.target.name) for edge in self._wiring.edges)
 
     def values(self) -> dict[str, models.Value]:
         named_cells: dict[str, tuple[list[Cell], p.Shape]] = {}

@@ -77,15 +77,14 @@ BIAS = _Bias("bias")
 class Wiring:
     def __init__(self, run: Run) -> None:
         self._run = run
-        self.statements: list[tuple[tuple[int, ...], t.Edges, Context]] = []
         self.edges: list[Edge] = []
         self.outside: defaultdict[Definition, list[tuple[Link, list[Value]]]] = defaultdict(list)
         """Links from values that are not computed yet, and the subscripts of each."""
         self._elements: dict[str, Unit] = {}
         self._links = 0
 
-    def read(self) -> None:
-        for _, statement, context in sorted(self.statements, key=lambda each: each[0]):
+    def read(self, statements: list[tuple[t.Edges, Context]]) -> None:
+        for statement, context in statements:
             with self._run.reporter.at(statement.span):
                 targets = [pair for target in statement.targets for pair in self._targets(*target, context)]
                 for end in statement.sources:
