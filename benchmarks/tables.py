@@ -48,7 +48,7 @@ def _folder() -> TemporaryDirectory[str]:
     pl.DataFrame(x, NAMES).write_csv(Path(folder.name, "rows.csv"))
     model = netc.loads(SOURCE, target="numpy")
     model.save(Path(folder.name, "model.safetensors"))
-    peer = MLPRegressor((100,)).partial_fit(x[:200], x[:200, 0])
+    peer = MLPRegressor(hidden_layer_sizes=(100,)).partial_fit(x[:200], x[:200, 0])
     peer.coefs_ = [model.params[f"{layer}.dense.weight"] for layer in ("hidden", "y")]
     peer.intercepts_ = [model.params[f"{layer}.dense.bias"] for layer in ("hidden", "y")]
     Path(folder.name, "model.pickle").write_bytes(pickle.dumps(peer))

@@ -181,6 +181,8 @@ def test_a_first_row_of_values_is_never_taken_for_a_header(read):
     assert_values(read("1,2\n3,4\n", TENSOR), {"x": [[1, 2], [3, 4]]})
     assert_values(read("1;2,5;3\n", TENSOR, Field("y", ("1",), is_target=True)), {"x": [[2.5, 3]], "y": [1]})
     assert_values(read("1,2\n3,4\n", X, Y, columns=("y", "x")), {"x": [2, 4], "y": [1, 3]})
+    for saved in ("1,2,\n3,4,\n", '"1"\t"2"\n"3"\t"4"\n'):
+        assert_values(read(saved, X, Y, columns=("y", "x")), {"x": [2, 4], "y": [1, 3]})
     assert_values(read("Y,X\n3,4\n", X, Y, columns=("y", "x")), {"x": [4], "y": [3]})
     with pytest.raises(ValueError, match="--columns"):
         read("1,2\n3,4\n", X, Field("z", ("z",)))

@@ -15,8 +15,8 @@ from netc.driver import ModelSource
 if TYPE_CHECKING:
     from netc_spec.models import Model
 
-SECONDS_PER_CALL = 1.5e-6
-SECONDS_PER_ELEMENT = 0.5e-9
+SECONDS_PER_CALL = 1e-6
+SECONDS_PER_ELEMENT = 1e-9
 SECONDS_PER_OPERATION = 1.5e-11
 # The generated classes take about this many rows or steps at a time, when no batch is set.
 ROWS_AT_ONCE = 8192
@@ -46,14 +46,20 @@ class Pace:
         if isinstance(model, Hmm):
             depth = 1 + sum(state.silent for state in model.states)
             per_row = (2 * operations(model) + 20 * len(model.states)) * SECONDS_PER_ELEMENT
-            return cls(50, 2 * depth, per_row, 0, 3)
+            return cls(
+                calls=100,
+                calls_per_step=2 * depth,
+                seconds_per_row=per_row,
+                seconds_per_update=0,
+                compile_seconds=1.5,
+            )
         nodes = node_operations(model)
         per_row = sum(
             node.size * SECONDS_PER_ELEMENT + work * SECONDS_PER_OPERATION for node, work in nodes.items()
         )
         recurs = any(isinstance(node.op, Previous | Chain) for node in nodes)
         weights = sum(each.node.size for each in model.params.values())
-        per_update = weights * 2 * SECONDS_PER_ELEMENT
+        per_update = weights * SECONDS_PER_ELEMENT
         return cls(10 + len(nodes), len(nodes) // 2 * recurs, per_row, per_update, 2 + len(nodes) / 20)
 
     def numpy_seconds(self, lengths: Any, batch: int | None) -> float:

@@ -21,8 +21,8 @@ if TYPE_CHECKING:
     from netc_runtime.report import Report
 
 CHECKPOINT_SECONDS = 30
-# A backward pass and an update cost about three forward passes more.
-TRAINING_PASSES = 4
+# In NumPy, training on some data takes about as long as this many forward passes over it.
+TRAINING_PASSES = 2
 USUAL_ITERATIONS = 50  # Until Baum-Welch converges, where the states are not known.
 
 _COUNT, _AMOUNT = click.IntRange(1), click.FloatRange(0)
@@ -83,7 +83,7 @@ def train(
     output = output or named_after(source, ".safetensors")
     start = read_source(source, given.pop("name"), given.pop("constants"))
     check_files([source if start.snapshot is None else None, given["data"], given["labels"]], [output, plot])
-    if resume and start.snapshot is None:
+    if resume:
         start = _earlier_run(start, output)
     if seed is not None and start.snapshot is not None and seed != start.snapshot.get("seed"):
         raise click.UsageError(f"{start.label} goes on with its own seed, {start.snapshot.get('seed')}")
@@ -104,7 +104,8 @@ def train(
 
 def _earlier_run(start: ModelSource, output: str) -> ModelSource:
     if not os.path.isfile(output):
-        click.echo(f"there is no {output} to resume, so training starts anew", err=True)
+        if start.snapshot is None:
+            click.echo(f"there is no {output} to resume, so training starts anew", err=True)
         return start
     earlier = read_source(output, start.name, {})
     if (earlier.recipe.text, earlier.recipe.constants) != (start.recipe.text, start.recipe.constants):

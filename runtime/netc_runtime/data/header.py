@@ -2,6 +2,7 @@
 
 import csv
 import logging
+import re
 from collections import Counter
 from dataclasses import dataclass
 from typing import Final
@@ -53,13 +54,21 @@ class _Reading:
         """A tie goes to the later rows, as titles come first."""
         return Counter(len(row) for row in reversed(self.rows) if any(row)).most_common(1)[0][0]
 
+    @property
+    def filled_width(self) -> int:
+        """Without the empty columns that a separator at the end of each row makes."""
+        width = self.usual_width
+        rows = [row for row in self.rows if len(row) == width]
+        return max(at + 1 for row in rows for at, cell in enumerate(row) if cell)
+
     def layout(
         self, names: list[str] | tuple[str, ...], header_lines: int = 0, numbered: bool = False
     ) -> Layout:
-        # Tabs and spaces part bare tokens, of which `"` is one, unless the header itself is in quotes.
+        # Tabs and spaces part bare tokens, of which `"` is one, unless the header or all cells are in quotes.
+        telling = names if header_lines else [cell for row in self.rows for cell in row]
         bare = self.separator in "\t "
-        if bare and header_lines and all(name[:1] == name[-1:] == '"' for name in names if name):
-            bare, names = False, [name[1:-1] for name in names]
+        if bare and all(re.fullmatch('(".*")?', cell) for cell in telling):
+            bare, names = False, [name.strip('"') for name in names]
         # Under a lone name a comma parts nothing: it is a decimal mark, or text.
         separator = ";" if len(names) == 1 and header_lines and self.separator == "," else self.separator
         return Layout(separator, not bare, tuple(names), header_lines, numbered)
@@ -131,10 +140,10 @@ def _with_header(text: Text, reading: _Reading, index: int) -> Layout:
 
 
 def _given_columns(text: Text, readings: list[_Reading], names: tuple[str, ...]) -> Layout:
-    fitting = [each for each in readings if each.usual_width == len(names)]
-    widest = max(each.usual_width for each in readings if each.separator != " ")
+    fitting = [each for each in readings if each.usual_width >= len(names) >= each.filled_width]
+    widest = max(each.filled_width for each in readings if each.separator != " ")
     if not fitting or (len(names) == 1 and widest > 1):
         raise ValueError(f"--columns names {len(names)} ({listed(names)}), and {text.label} has {widest}")
     first = fitting[0].rows[0]
-    repeats_names = list(map(folded, first)) == list(map(folded, names))
+    repeats_names = list(map(folded, first[: len(names)])) == list(map(folded, names))
     return fitting[0].layout(first, 1) if repeats_names else fitting[0].layout(names)

@@ -180,8 +180,8 @@ class Table:
             return np.split(values, firsts[1:])
         # One value for a whole sequence may stand on every row of it, or on any one.
         flat = values.reshape(len(values), -1)
-        blank: Any = None
-        given = np.flatnonzero(((flat != blank) if wanted.is_category else ~np.isnan(flat)).any(axis=1))
+        is_missing = np.equal(flat, np.array(None)) if wanted.is_category else np.isnan(flat)
+        given = np.flatnonzero(~is_missing.all(axis=1))
         sequence = np.cumsum(rows.starts)[given] - 1
         chosen = firsts.copy()
         present, first_given = np.unique(sequence, return_index=True)

@@ -27,7 +27,7 @@ def test_segments_and_bed(netc):
     bed = netc("decode casino.net - --format bed --plot states.png", input=fasta).stdout
     assert bed.splitlines() == ["\t".join(map(str, each)) for each in segments]
     assert Path("states.png").read_bytes().startswith(b"\x89PNG")
-    assert len(table(netc("decode casino.net - --segments -D stay=0.999999999999", input=ROLLS))) == 1
+    assert table(netc("decode casino.net - -D stay=0", input="1234"))["state"].to_list().count("fair") <= 2
 
 
 @pytest.mark.parametrize("method", ["posterior", "filter"])

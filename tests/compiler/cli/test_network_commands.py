@@ -100,6 +100,32 @@ def test_an_interrupted_run_resumes_to_the_same_bits(netc, monkeypatch):
     assert "comes from another source" in netc(f"{line} --resume", 1).stderr
 
 
+def test_resuming_prefers_the_output_to_a_model_given_as_source(netc):
+    netc(f"{TRAIN} --epochs 1")
+    line = "train sides.safetensors points.csv -o further.safetensors"
+    netc(f"{line} --epochs 3")
+    finished = Path("further.safetensors").read_bytes()
+    netc(f"{line} --epochs 3 --resume")
+    assert Path("further.safetensors").read_bytes() == finished
+
+
+def test_several_outputs(netc):
+    Path("two.net").write_text("""
+        network Two {
+          input u, v
+          output side: {left, right} = concat(u, v) -> dense(1) -> sigmoid
+          output place: [2] = concat(u, v) -> dense(2)
+          loss binary_cross_entropy(side) + squared_error(place)
+          train adam(rate=0.1, epochs=100)
+        }""")
+    data = "points.csv --target-column side,u,v"
+    netc(f"train two.net {data}")
+    assert "outputs\n  side\n    accuracy   1\n" in netc(f"evaluate two.safetensors {data}").stdout
+    header, row = rows(netc("predict two.safetensors - --probabilities", input="u,v\n3,1\n"))
+    assert header == ["side", "p(side=left)", "p(side=right)", "place[0]", "place[1]"]
+    np.testing.assert_allclose(np.array(row[1:], float), [0, 1, 3, 1], atol=0.05)
+
+
 def test_only_a_large_job_moves_to_numba(netc, monkeypatch):
     targets, load_source = [], ModelSource.load
 
