@@ -71,18 +71,21 @@ def _unbroadcast(node: Node) -> Node:
 def _identities(node: Node) -> Node | None:
     if not isinstance(node.op, p.Map):
         return None
-    match node.op.function, *node.args:
-        case ("add" | "subtract", x, Node(p.Number(0.0))) | ("add", Node(p.Number(0.0)), x):
+    match node.op.function, node.args:
+        case ("add" | "subtract", (x, Node(p.Number(0.0)))) | ("add", (Node(p.Number(0.0)), x)):
             return _as(node, x)
-        case ("multiply" | "divide" | "power", x, Node(p.Number(1.0))) | ("multiply", Node(p.Number(1.0)), x):
+        case ("multiply" | "divide" | "power", (x, Node(p.Number(1.0)))) | (
+            "multiply",
+            (Node(p.Number(1.0)), x),
+        ):
             return _as(node, x)
-        case ("negative", Node(p.Map("negative"), (x,))):
+        case ("negative", (Node(p.Map("negative"), (x,)),)):
             return x
-        case ("add", a, Node(p.Map("negative"), (b,))) | ("add", Node(p.Map("negative"), (b,)), a):
+        case ("add", (a, Node(p.Map("negative"), (b,))) | (Node(p.Map("negative"), (b,)), a)):
             return apply("subtract", a, b)
-        case ("subtract", a, Node(p.Map("negative"), (b,))):
+        case ("subtract", (a, Node(p.Map("negative"), (b,)))):
             return apply("add", a, b)
-        case ("where", Node(p.Number(chosen)), a, b):
+        case ("where", (Node(p.Number(chosen)), a, b)):
             return _as(node, a if chosen else b)
     return None
 

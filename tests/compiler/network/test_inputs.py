@@ -75,6 +75,13 @@ def test_absent_fields():
         mixed().forward([RECORDS[0], {"Bill Length (mm)": 1, "island": 7}])
 
 
+def test_one_field_never_stands_in_for_a_similar_one():
+    model = network('input before from "t-1"; input after from "t+1"; output y = after - before')
+    assert model.forward({"t-1": 1, "t+1": 5}) == 4
+    with pytest.raises(ValueError, match="expected 't-1'"):
+        model.forward({"t+1": 5})
+
+
 def test_a_matrix_serves_for_plain_numbers():
     model = network("input a, b; output total = a + b; output gap = a - b")
     assert model.forward([5, 2]) == {"total": 7, "gap": 3}

@@ -28,7 +28,6 @@ def check(body, x, before=""):
 @pytest.mark.parametrize(
     "body",
     [
-        "param w: [4] = normal(1); output y = sum(w * w)",
         "param w: [] = 2; output y = w * x + w",
         "param w: [4, 4] = normal(1); output y = x @ transpose(w @ w) + max(w) + sum(w, axis=0)",
         "param k: [4, 4, 1] = normal(1); output y = x * sum(conv(k, 2, 2) -> maxpool(2))",
@@ -70,6 +69,11 @@ def test_on_sequences(body):
 def test_cells_of_ones_own(step):
     body = "input x: sequence [2]; output y = x -> dense(4) -> scan(cell, 4, reverse=true)"
     check(body, SEQUENCES, before=f"block cell(x, h) {{ return {step} }}")
+
+
+@pytest.mark.filterwarnings("ignore:.*no output uses")
+def test_an_output_that_ignores_the_input():
+    check("input x: [4]; param w: [4] = normal(1); output y = sum(w * w)", VECTORS)
 
 
 def test_two_time_axes_and_a_value_per_example():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -45,6 +46,15 @@ def field_called(names: list[Any], *wanted: str) -> Any:
     return close[0] if close else None
 
 
+def fields_called(names: list[Any], wanted: list[tuple[str, ...]]) -> list[Any]:
+    """As `field_called` for each, but a loose match never takes a field that another has too."""
+    found = [field_called(names, *each) for each in wanted]
+    uses = Counter(found)
+    return [
+        name if name in each or uses[name] == 1 else None for name, each in zip(found, wanted, strict=True)
+    ]
+
+
 def field_values(given: Any, name: Any) -> Any:
     if not isinstance(given, list | tuple):
         return given[name]
@@ -71,13 +81,13 @@ def find_values(
     names = field_names(given, columns)
     if names is None:
         return [given] if len(columns) == 1 else matrix_columns(given, columns), None
-    found = [field_called(names, column.column, column.name) for column in columns]
+    found = fields_called(names, [(column.column, column.name) for column in columns])
     if None not in found:
         return [field_values(given, name) for name in found], None
     absent = columns[found.index(None)]
     if len(columns) == 1 and (absent.shape or not isinstance(given, Mapping)):
         if absent.columns:
-            spread = [field_called(names, name) for name in absent.columns]
+            spread = fields_called(names, [(name,) for name in absent.columns])
             if None in spread:
                 raise ValueError(f"{absent.name!r} needs the column {absent.columns[spread.index(None)]!r}")
         else:

@@ -136,7 +136,7 @@ class GivenExamples:
 
     @staticmethod
     def _mismatch(columns: Sequence[DataColumn], given: list[Any]) -> ValueError:
-        forms = {}
+        forms: dict[str, str] = {}
         for column, values in zip(columns, given, strict=True):
             if not any(fits := [read_values(column, values, single, True) for single in (True, False)]):
                 return shape_error(column, values)
