@@ -6,7 +6,9 @@ and `network` and `hmm` assemble the results into the classes of `models`.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import gc
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from netc_spec.diagnostics import Diagnostic, SpecError
@@ -17,6 +19,19 @@ if TYPE_CHECKING:
 __all__ = ["Diagnostic", "SpecError", "parse"]
 
 
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Nearly all that imports and a check make stays alive, so looking for garbage only slows them down."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_without_collection()
 def parse(
     text: str, *, name: str = "<text>", constants: Mapping[str, Any] | None = None, prelude: str | None = None
 ) -> Program:

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import gc
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from importlib.resources import files
@@ -126,19 +124,6 @@ def _override(name: str, value: Any, known: set[str]) -> Value:
     return value
 
 
-@contextmanager
-def _without_collection() -> Iterator[None]:
-    """Nearly all that a check makes stays alive, so looking for garbage only slows a large file down."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
-
-
-@_without_collection()
 def check(text: str, name: str, constants: Mapping[str, Any], prelude_text: str | None) -> Program:
     reporter, prelude = Reporter(), _prelude(prelude_text)
     source, statements = read(name, text, reporter)

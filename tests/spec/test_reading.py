@@ -1,5 +1,6 @@
 """Statements, expressions and constants."""
 
+import gc
 import subprocess
 import sys
 
@@ -159,3 +160,9 @@ def test_importing_the_package_is_light():
         "import sys, netc_spec; netc_spec.SpecError; print({'lark', 'networkx', 'numpy'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_garbage_collection_is_left_as_it_was():
+    with pytest.raises(SpecError):
+        parse("nonsense")
+    assert gc.isenabled()
