@@ -12,11 +12,12 @@ __all__ = ["SpecError", "compile", "load", "loads", "parse"]
 
 def __getattr__(name: str) -> Any:
     # Imports wait until they are needed, so that `netc --help` is quick.
+    if name == "sklearn":
+        return importlib.import_module("netc.sklearn")
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(
-        importlib.import_module("netc_spec" if name in ("SpecError", "parse") else "netc.driver"), name
-    )
+    home = "netc_spec" if name in ("SpecError", "parse") else "netc.driver"
+    return getattr(importlib.import_module(home), name)
 
 
 def __dir__() -> list[str]:

@@ -51,10 +51,9 @@ class PicturedModel(LoadedModel):
         """The model's graph for a notebook, which falls back on plain text where Graphviz is missing."""
         from netc.views.pictures import picture
 
+        checked = ModelSource(self.name, self.recipe, self.name).checked
         try:
-            return picture(
-                ModelSource(self.name, self.recipe, self.name).checked, "svg", self.params
-            ).decode()
+            return picture(checked, "svg", self.params).decode()
         except (ImportError, ValueError):
             return None
 

@@ -56,7 +56,7 @@ network Hybrid {
 """
 SPECS = {"layers": LAYERS, "neurons": NEURONS, "hmm": COIN, "hybrid": HYBRID}
 
-X = np.random.default_rng(0).normal(5, 3, (32, 3))
+X = 5 + 4 * np.sin(np.arange(96.0) ** 2).reshape(32, 3)  # No generator: stored outputs depend on it.
 KINDS = np.where(X[:, 0] > X[:, 1], "high", "low")
 DATA = {
     "layers": (X, KINDS),
