@@ -1,7 +1,7 @@
 """Results as JSON records, as lines of text and as a chart."""
 
 from pathlib import Path
-from statistics import geometric_mean, median
+from statistics import geometric_mean
 from typing import Any
 
 from benchmarks.case import Limit
@@ -12,13 +12,13 @@ Record = dict[str, Any]
 
 
 def race_record(result: Result) -> Record:
-    case, seconds = result.case, median(result.ours)
+    case, seconds = result.case, min(result.ours)
     record: Record = {key: getattr(case, key) for key in ("name", "title", "group", "unit", "target")}
     record["seconds"] = seconds
     if case.operations:
         record["share_of_arithmetic_limit"] = case.operations / seconds / arithmetic_limit(case.precision)
     if result.peers:
-        record["peers"] = {label: median(times) for label, times in result.peers.items()}
+        record["peers"] = {label: min(times) for label, times in result.peers.items()}
         record |= {key: getattr(result, key) for key in ("fastest_peer", "ratio", "spread", "difference")}
         record["met"] = result.ratio >= case.target
     return record

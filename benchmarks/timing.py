@@ -1,7 +1,6 @@
 """Runs one race fairly."""
 
 import gc
-import statistics
 import time
 from dataclasses import dataclass
 
@@ -10,7 +9,7 @@ import numpy as np
 from benchmarks.case import Case, Side
 
 ROUND_SECONDS = 0.06
-HOPELESS = 2.5
+HOPELESS = 3
 """A peer this many times slower than the best one after two rounds sits out the rest."""
 
 
@@ -25,11 +24,12 @@ class Result:
 
     @property
     def fastest_peer(self) -> str:
-        return min(self.peers, key=lambda label: statistics.median(self.peers[label]))
+        return min(self.peers, key=lambda label: min(self.peers[label]))
 
     @property
     def ratio(self) -> float:
-        return statistics.median(self.peers[self.fastest_peer]) / statistics.median(self.ours)
+        """Of each side's best round: whatever else the machine does can only add to a time."""
+        return min(self.peers[self.fastest_peer]) / min(self.ours)
 
     @property
     def spread(self) -> tuple[float, float]:
