@@ -52,6 +52,8 @@ class NumberReader:
 
     def read(self, cells: pl.DataFrame) -> Array:
         """A float64 matrix with NaN for what is missing."""
+        if not cells.width:
+            return np.empty((0, 0))
         texts = cells.select(pl.col(pl.String))
         numbers = cells.cast(pl.Float64, strict=False)
         unread = [each.name for each in texts if numbers[each.name].null_count() > each.null_count()]
