@@ -9,7 +9,7 @@ import pytest
 import netc
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-TARGETS = ["numpy"]
+TARGETS = ["numpy", "numba"]
 on_both_targets = pytest.mark.parametrize("target", TARGETS)
 
 

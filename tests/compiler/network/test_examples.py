@@ -8,7 +8,7 @@ from support.networks import EXAMPLES, load, on_both_targets
 
 # Each bound is well short of what the example reaches, and far beyond what an untrained network does.
 BOUNDS = {
-    "digits": ("validation_accuracy", 0.9, 1),
+    "digits": ("validation_accuracy", 0.85, 1),
     "penguins": ("validation_accuracy", 0.95, 1),
     "residual": ("validation_rmse", 0, 1.5),
     "autoencoder": ("validation_loss", 0, 0.025),

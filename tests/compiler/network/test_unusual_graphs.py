@@ -8,6 +8,7 @@ from support.networks import (
     assert_modes_agree,
     like,
     network,
+    on_both_targets,
     randomise,
 )
 
@@ -17,8 +18,8 @@ CHAIN = "neuron a[60]: tanh; x -> a; for i in range(59) { a[i] -> a[i + 1] }"
 CUBE = "m = x -> dense(12) -> reshape([2, 2, 3])"
 
 
-def check(body, x, before=""):
-    model = randomise(network(f"{body}; loss squared_error(y)", before=before))
+def check(body, x, target="numpy", before=""):
+    model = randomise(network(f"{body}; loss squared_error(y)", target, before=before))
     assert_gradients_match_differences(
         model, x, like(model.forward(x), np.random.default_rng(1).standard_normal)
     )
@@ -52,8 +53,9 @@ def test_on_vectors(body):
         'output y = x -> conv(2, 3, stride=2, padding="same") -> maxpool(2, padding="same") -> gru(2)',
     ],
 )
-def test_on_sequences(body):
-    check(f"input x: sequence [2]; {body}", SEQUENCES)
+@on_both_targets
+def test_on_sequences(body, target):
+    check(f"input x: sequence [2]; {body}", SEQUENCES, target)
 
 
 @pytest.mark.parametrize(
@@ -76,13 +78,20 @@ def test_an_output_that_ignores_the_input():
     check("input x: [4]; param w: [4] = normal(1); output y = sum(w * w)", VECTORS)
 
 
-def test_two_time_axes_and_a_value_per_example():
+@on_both_targets
+def test_one_unit_on_a_sequence_of_numbers(target):
+    check("input x: sequence; output y = x -> lstm(1)", [each[:, 0] for each in SEQUENCES], target)
+
+
+@on_both_targets
+def test_two_time_axes_and_a_value_per_example(target):
     body = (
         "input x: sequence [2]; input z: [4]; input u: sequence [2]; output y = rnn(concat(x, z, last(u)), 2)"
     )
-    check(body, {"x": SEQUENCES, "z": VECTORS[:4], "u": SEQUENCES[::-1]})
+    check(body, {"x": SEQUENCES, "z": VECTORS[:4], "u": SEQUENCES[::-1]}, target)
 
 
-def test_a_layer_after_an_hmm_with_silent_and_end_states():
+@on_both_targets
+def test_a_layer_after_an_hmm_with_silent_and_end_states(target):
     topology = "hmm Tags { state a, b, c; silent s; start, a -> a, s; s -> b, c; b, c -> a, c, end }"
-    check("input x: sequence [2]; output y = x -> dense(3) -> Tags -> dense(2)", SEQUENCES, before=topology)
+    check("input x: sequence [2]; output y = x -> dense(3) -> Tags -> dense(2)", SEQUENCES, target, topology)
