@@ -105,3 +105,10 @@ def start_of(model):
 def stacked(model, suffix):
     params = model.params
     return np.array([params[f"{state}.{suffix}"] for state in model.states])
+
+
+def mixed_sequence(seed):
+    """Here and not in a test, so that a Dask worker can import it."""
+    random = np.random.default_rng(seed)
+    levels = random.integers(3, size=seed % 7).repeat(5)
+    return {"x": random.normal(4.0 * levels), "w": [f"w{each}" for each in random.poisson(levels + 1)]}

@@ -35,7 +35,12 @@ def generate(hmm: Hmm, options: Options, names: Names, snapshot: Mapping[str, An
         "_open_edges": _positions(at for at, edge in enumerate(hmm.transitions) if not edge.given),
         "_last_states": _positions(topology.last_states() or ()),
     }
-    groups = [public, model, learning if learns else {}, {f"_trained: {_TABLE}": dict(snapshot or {})}]
+    groups: list[Mapping[str, Any]] = [
+        public,
+        model,
+        learning if learns else {},
+        {f"_trained: {_TABLE}": dict(snapshot or {})},
+    ]
     lines = [[literal(value, 4, f"{key} = ") for key, value in group.items() if value] for group in groups]
     definition = render(
         "hmm/class.py.jinja",

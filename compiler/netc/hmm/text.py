@@ -133,7 +133,8 @@ class _Printer:
         while re.search(rf"\b{index}\b", f"{state.family} {emissions}"):
             index += "i"
         first, *rest = state.name[len(state.family) + 1 : -1].split(",")
-        return f"for {index} in [{first}] {{ {kind} {_word(state.family)}[{','.join([index, *rest])}]{emissions} }}"
+        name = f"{_word(state.family)}[{','.join([index, *rest])}]"
+        return f"for {index} in [{first}] {{ {kind} {name}{emissions} }}"
 
     @staticmethod
     def _tie_of(state: State, emission: Emission) -> str | None:

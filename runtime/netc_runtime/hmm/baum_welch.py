@@ -58,5 +58,5 @@ class Run:
 
     @property
     def merit(self) -> tuple[bool, float]:
-        """A state that shrinks onto a few points wins any likelihood, so such a run ranks below the others."""
+        """A state that shrinks onto a few points wins any likelihood, so such a run ranks last."""
         return self.update is None or not self.update.collapsed.any(), self.objective

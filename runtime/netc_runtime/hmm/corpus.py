@@ -85,11 +85,11 @@ class DaskCorpus:
         samples = self.dask.compute(
             *self._each(Corpus.sample, self.corpora, [values] * len(self.corpora), own)
         )
-        inputs, labels, positions = zip(*samples, strict=True)
+        inputs, labels, positions, edges = zip(*samples, strict=True)
         return type(samples[0])(
             tuple(map(np.concatenate, zip(*inputs, strict=True))),
             np.concatenate(labels),
-            None if positions[0] is None else np.concatenate(positions),
+            *((None, None) if edges[0] is None else (np.concatenate(positions), sum(edges))),
         )
 
     def _sent(self, model: Any) -> Any:

@@ -94,3 +94,27 @@ def test_silent_states_of_a_long_profile_equal_the_edges_that_they_stand_for(tar
     total, posterior, _ = in_log_space(start_of(model), model.transition_matrix(), scores)
     assert model.log_likelihood(scores=scores) == pytest.approx(total, rel=1e-12)
     np.testing.assert_allclose(model.posterior(scores=scores), posterior, atol=1e-10)
+
+
+@pytest.mark.parametrize(
+    ("stay", "clear"),
+    [(0.6, slice(0)), (1 - 1e-9, slice(0)), (1 - 1e-9, slice(None, 2000)), (1 - 1e-9, slice(1000, None))],
+    ids=["forgets", "remembers", "remembers-backwards", "remembers-forwards"],
+)
+@pytest.mark.parametrize("threads", [2, 3])
+def test_threads_may_share_one_sequence_whether_or_not_their_guesses_hold(threads, stay, clear):
+    body = f"""input x; state A: x ~ gaussian(0, 1); state B: x ~ gaussian(0.1, 1)
+    A -> A: {stay!r}, B; B -> B: {stay!r}, A"""
+    x = np.random.default_rng(0).normal(0.04, 1, 3000)
+    x[clear] *= 100
+    x[1990:2600] += 0.1
+    results = []
+    for model in hmm(body, "numba"), hmm(body, "numba"):
+        model.threads = threads if results else 1
+        path = model.viterbi(x)
+        results.append(
+            [path.indices, path.log_prob, model.log_likelihood(x), model.posterior(x), model.step(x)]
+        )
+        results[-1] += model.params.values()
+    for alone, together in zip(*results, strict=True):
+        np.testing.assert_allclose(together, alone, rtol=1e-10, atol=1e-11)

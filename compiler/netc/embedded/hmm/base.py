@@ -13,6 +13,7 @@ from netc.embedded.columns import Array, DataColumn, DataError, is_missing
 from netc.embedded.hmm.parameters import HmmSetting
 from netc.embedded.hmm.paths import StatePath
 from netc.embedded.hmm.sampling import sample_path
+from netc.embedded.hmm.semirings import lifted
 from netc.embedded.hmm.sequences import HmmSequences, read_observations, read_scores
 from netc.embedded.hmm.state import HmmState
 from netc.embedded.hmm.trellis import Trellis
@@ -83,7 +84,8 @@ class HmmBase(HmmState):
         if (sequences is None) == (scores is None):
             raise ValueError("give either observations or scores=")
         given = scores if sequences is None else sequences
-        if isinstance(given, str | bytes | Mapping) or not isinstance(given, Iterable):
+        is_list = isinstance(given, Iterable) and not isinstance(given, str | bytes | Mapping)
+        if not is_list:
             raise ValueError(f"expected a list of sequences, not a {type(given).__name__}")
         if sequences is None:
             return read_scores(list(scores), len(self.states))
@@ -121,10 +123,10 @@ class HmmBase(HmmState):
         trellis = self._trellis(data)
         posterior = np.empty((trellis.steps, len(self.states)))
 
-        def keep(member: int, steps: slice, rows: Array) -> None:
+        def keep(steps: slice, rows: Array) -> None:
             posterior[steps] = rows[:, : len(self.states)]
 
-        self._require_possible(data, trellis.smooth(keep)[0])
+        self._require_possible(data, trellis.smooth(lambda: keep)[0])
         return posterior
 
     def _filter(self, data: HmmSequences, entry: Array | None = None) -> tuple[Array, Array | None]:
@@ -186,7 +188,7 @@ class HmmStream:
         except DataError as error:
             raise DataError(error.name, 0, self.steps, error.value, error.reason) from None
         assert entry is not None
-        self._entry, self.steps = entry - max(entry.max(), -1e308), self.steps + 1
+        self._entry, self.steps = lifted(entry)[0], self.steps + 1
         return np.asarray(filtered[0])
 
     def forecast(self, steps: int = 1) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 
 from netc.embedded.columns import Array, DataColumn
 from netc.embedded.hmm.distributions.base import HmmArguments, HmmDistribution
-from netc.embedded.hmm.recursions import HmmRecursions
+from netc.embedded.hmm.recursions import HmmRecursions, cache_aligned_zeros
 
 
 class HmmEmission:
@@ -46,7 +46,7 @@ class HmmEmission:
         )
 
     def observations(self, inputs: tuple[Array, ...], steps: Any) -> Array:
-        x = inputs[self.reads][steps]
+        x: Array = inputs[self.reads][steps]
         if x.ndim == 1 and not self.distribution.takes_symbols:  # Two symbols, taken as 0 and 1.
             return np.where(x < 0, np.nan, x)[:, None]
         return x
@@ -60,7 +60,7 @@ class HmmEmission:
             scores[:, self.states] += own
 
     def new_sums(self) -> Array:
-        return np.zeros((*self.distribution.sums_shape(self.size), self.lanes))
+        return cache_aligned_zeros((*self.distribution.sums_shape(self.size), self.lanes))
 
     def add_statistics(self, prepared: Any, x: Array, posterior: Array, sums: Array) -> None:
         weights = posterior if self.is_everywhere else posterior.take(self.states, axis=1)

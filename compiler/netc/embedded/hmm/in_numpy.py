@@ -52,13 +52,13 @@ class NumpyRecursions(HmmRecursions):
         return weights, matrix
 
     def edge_counts(self, counts: Array) -> Array:
-        return counts.copy()
+        return counts[:, : self.slots].copy()
 
     def forward(
         self, semiring: LogSemiring, weights: Any, rows: HmmRows, block: HmmBlock, entry: Array, record: Any
     ) -> tuple[Array, Array] | None:
         schedule, (listed, matrix), size = HmmSchedule(block.bounds), weights, self.lanes
-        best, count, index = semiring is BEST_SEMIRING, len(schedule.order), rows.index[schedule.rows]
+        best, count, index = semiring is BEST_SEMIRING, len(schedule.order), rows.picks[schedule.rows]
         pointers = np.empty((len(index), size), np.intp) if best else None
         both = np.empty((2, len(index), self.pitch), self.dtype) if best or record is None else record
         filtered, predicted = both[:, : len(index)]
@@ -126,7 +126,7 @@ class NumpyRecursions(HmmRecursions):
             later = found[start:stop]
         posterior[schedule.rows], borders[:] = found, later[schedule.unsorted]
         if matrix is None:
-            counts += uses[schedule.unsorted] if len(counts) > 1 else uses.sum(axis=0)
+            counts[:, : self.slots] += uses[schedule.unsorted] if len(counts) > 1 else uses.sum(axis=0)
         else:
             self._count_products(counts, listed, filtered, ratios, schedule)
 

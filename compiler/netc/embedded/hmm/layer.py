@@ -8,7 +8,6 @@ from netc.embedded.columns import Array
 from netc.embedded.hmm.evidence import given_evidence
 from netc.embedded.hmm.in_numpy import NumpyRecursions
 from netc.embedded.hmm.recursions import HmmRecursions, HmmWeights
-from netc.embedded.hmm.semirings import LOG_SEMIRING
 from netc.embedded.hmm.trellis import Trellis
 
 
@@ -39,10 +38,10 @@ class HmmLayer:
     def _smoothed(trellis: Trellis, scores: Array) -> tuple[Array, Array, Array]:
         posterior = np.empty(scores.shape, scores.dtype)
 
-        def keep(member: int, steps: slice, rows: Array) -> None:
+        def keep(steps: slice, rows: Array) -> None:
             posterior[steps] = rows[:, : scores.shape[1]]
 
-        totals, counts = trellis.smooth(keep, apart=True)
+        totals, counts, _ = trellis.smooth(lambda: keep, apart=True)
         return totals.astype(scores.dtype), posterior, counts.astype(scores.dtype)
 
 
@@ -61,6 +60,5 @@ class DifferentiableHmmLayer(HmmLayer):
             logs = np.log(probabilities, dtype=np.float64) + d_logs.astype(np.float64) * (nudge * 1j)
         nudged = scores + d_scores.astype(np.float64) * (nudge * 1j)
         trellis = Trellis(HmmWeights(recursions, logs), given_evidence(recursions, nudged), lengths)
-        trellis.semirings = (LOG_SEMIRING,)
         _, posterior, counts = self._smoothed(trellis, nudged)
         return (posterior.imag / nudge).astype(scores.dtype), (counts.imag / nudge).astype(scores.dtype)

@@ -22,6 +22,18 @@ SAMPLE_STEPS = 2000
 SAMPLE_STEPS_PER_STATE = 20
 
 
+class EmissionTally:
+    """Adds up the statistics of each emission over the blocks that it is shown."""
+
+    def __init__(self, setting: HmmSetting, data: HmmSequences) -> None:
+        self.prepared, self.inputs = setting.prepared, data.inputs
+        self.sums = [emission.new_sums() for emission, _ in self.prepared]
+
+    def __call__(self, steps: slice, posterior: Array) -> None:
+        for (emission, prepared), sums in zip(self.prepared, self.sums, strict=True):
+            emission.add_statistics(prepared, emission.observations(self.inputs, steps), posterior, sums)
+
+
 class HmmLearning(HmmBase):
     _fixed: ClassVar[tuple[str, ...]] = ()
     _fixed_edges: ClassVar[Any] = ()
@@ -87,18 +99,10 @@ class HmmLearning(HmmBase):
 
     def _expect(self, data: HmmSequences, values: Array) -> HmmStatistics:
         setting = self._setting if values is self._setting.values else HmmSetting(self._parameters, values)
-        trellis = self._trellis(data, setting)
-        sums = [[emission.new_sums() for emission in self._emissions] for _ in range(trellis.members)]
-
-        def add(member: int, steps: slice, posterior: Array) -> None:
-            for (emission, prepared), own in zip(setting.prepared, sums[member], strict=True):
-                emission.add_statistics(prepared, emission.observations(data.inputs, steps), posterior, own)
-
-        totals, edges = trellis.smooth(add)
+        totals, edges, tallies = self._trellis(data, setting).smooth(lambda: EmissionTally(setting, data))
         self._require_possible(data, totals, setting)
-        return HmmStatistics(
-            float(totals.sum()), edges, [sum(rest, own) for own, *rest in zip(*sums, strict=True)]
-        )
+        sums = [sum(rest, first) for first, *rest in zip(*(each.sums for each in tallies), strict=True)]
+        return HmmStatistics(float(totals.sum()), edges, sums)
 
     def _score(self, data: HmmSequences, values: Array) -> float:
         setting = HmmSetting(self._parameters, values)
@@ -118,37 +122,46 @@ class HmmLearning(HmmBase):
         if not restart and not np.isnan(values).any():
             return values
         updater, random = self._updater(), np.random.default_rng([self._seed, restart])
+        is_open = np.zeros(len(self._recursions.topology.sources), bool)
+        is_open[np.array(self._open_edges, int)] = True
+        is_open &= updater.free[: len(is_open)]
+        values = np.where(np.isnan(self._parameters.written) & updater.free & (restart > 0), np.nan, values)
         if restart:
-            values = np.where(np.isnan(self._parameters.written) & updater.free, np.nan, values)
-            edges = np.zeros(len(self._recursions.topology.sources), bool)
-            edges[np.array(self._open_edges, int)] = True
-            draws = random.gamma(2.0, size=len(edges))
-            values[: len(edges)] = updater.shared_out(values, edges & updater.free[: len(edges)], draws)
+            values[: len(is_open)] = updater.shared_out(values, is_open, random.gamma(2.0, size=len(is_open)))
         wanted = min(SAMPLE_STEPS + SAMPLE_STEPS_PER_STATE * len(self.states), steps)
-        picks = np.sort(random.choice(steps, wanted, replace=False))
-        return filled_in(updater, values, sample(values, picks), random, not restart)
+        drawn = sample(values, np.sort(random.choice(steps, wanted, replace=False)))
+        if drawn.edges is not None:
+            values[: len(is_open)] = updater.shared_out(values, is_open, drawn.edges + 1)
+        return filled_in(updater, values, drawn, random, not restart)
 
     def _sample(self, data: HmmSequences, values: Array, picks: Array) -> HmmSample:
         """These steps, which are in order."""
         labels = np.full(len(picks), -1) if data.labels is None else data.labels[picks]
-        positions = None if self._last_states is None else self._by_position(data, values, picks)
-        return HmmSample(tuple(x[picks] for x in data.inputs), labels, positions)
+        by_position = (None, None) if self._last_states is None else self._by_position(data, values, picks)
+        return HmmSample(tuple(x[picks] for x in data.inputs), labels, *by_position)
 
-    def _by_position(self, data: HmmSequences, values: Array, picks: Array) -> Array:
+    def _by_position(self, data: HmmSequences, values: Array, picks: Array) -> tuple[Array, Array]:
         size, finals = len(self.states), data.lengths.cumsum() - 1
         positions, early = np.zeros((len(picks), size)), np.setdiff1d(np.arange(size), self._last_states)
 
+        # A state that cannot be left must not draw more of the steps than the others do.
+        topology, probabilities = self._recursions.topology, values[self._parameters.edges]
+        is_loop = (topology.sources == topology.targets) & (probabilities > 0)
+        stays, toll = probabilities[is_loop], np.zeros(self._recursions.lanes)
+        if (stays < 1).any():
+            toll[topology.sources[is_loop][stays == 1]] = np.log(stays[stays < 1]).mean()
+
         def fill(scores: Array, steps: slice) -> None:
-            scores.fill(0)
+            scores[:] = toll
             scores[
                 finals[(finals >= steps.start) & (finals < steps.stop), None] - steps.start, early
             ] = -np.inf
             data.rule_out(scores, steps)
 
-        def keep(member: int, steps: slice, posterior: Array) -> None:
+        def keep(steps: slice, posterior: Array) -> None:
             own = slice(*picks.searchsorted([steps.start, steps.stop]))
             positions[own] = posterior[picks[own] - steps.start, :size]
 
         weights = HmmSetting(self._parameters, values).weights
-        Trellis(weights, computed_evidence(self._recursions, fill), data.lengths, self.threads).smooth(keep)
-        return positions
+        trellis = Trellis(weights, computed_evidence(self._recursions, fill), data.lengths, self.threads)
+        return positions, trellis.smooth(lambda: keep)[1]

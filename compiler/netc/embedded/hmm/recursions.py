@@ -2,25 +2,29 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from netc.embedded.columns import Array
-from netc.embedded.hmm.semirings import BEST_SEMIRING, LOG_SEMIRING, LogSemiring, finite_or_zero
+from netc.embedded.hmm.semirings import BEST_SEMIRING, LOG_SEMIRING, LogSemiring, lifted
 from netc.embedded.hmm.topology import HmmTopology
 
 CACHE_LINE = 64
 
 
 def cache_aligned(shape: tuple[int, ...], dtype: Any = np.float64) -> Array:
-    """An empty array whose vectors do not straddle cache lines."""
-    size = np.dtype(dtype).itemsize
-    for each in shape:
-        size *= each
-    memory = np.empty(size + CACHE_LINE, np.uint8)
+    """An empty array that shares no cache line: not between two of its vectors, nor with another thread."""
+    memory = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + 2 * CACHE_LINE, np.uint8)
     return np.ndarray(shape, dtype, memory.data, -memory.ctypes.data % CACHE_LINE)
+
+
+def cache_aligned_zeros(shape: tuple[int, ...], dtype: Any = np.float64) -> Array:
+    zeros = cache_aligned(shape, dtype)
+    zeros.fill(0)
+    return zeros
 
 
 @dataclass(slots=True)
@@ -36,12 +40,18 @@ class HmmBlock:
     """False for a piece that its sequence goes on after."""
 
 
+def long_run(start: int, stop: int, rows: int, sequences: slice, closes: bool) -> list[HmmBlock]:
+    """Steps of one sequence, in blocks of `rows`."""
+    pieces = [(at, min(at + rows, stop)) for at in range(start, stop, rows)]
+    return [HmmBlock(a, b, np.array([0, b - a]), sequences, closes and b == stop) for a, b in pieces]
+
+
 class HmmRows(NamedTuple):
-    """A block's evidence. That of step `t` is `table[index[t]]`, scaled up by the log `tops[index[t]]`."""
+    """A block's evidence. That of step `t` is `table[picks[t]]`, scaled up by the log `tops[picks[t]]`."""
 
     table: Array
     tops: Array
-    index: Array
+    picks: Array
 
 
 class HmmMoves(NamedTuple):
@@ -50,9 +60,10 @@ class HmmMoves(NamedTuple):
     weights: Any
     """As the target's recursions want them."""
     entry: Array
-    """The logarithm of the first predicted row."""
-    exit: Array
-    """The weight of stopping in each state, scaled up by the log `exit_top`."""
+    """The first predicted row, scaled up by the log `entry_top`."""
+    entry_top: Any
+    exit: Any
+    """The weight of going from each state to end, scaled up by the log `exit_top`."""
     exit_top: Any
     empty: Any
     """The log-likelihood of a sequence with no steps."""
@@ -66,12 +77,24 @@ class HmmRecursions:
     block_rows: int
     block_sequences: int
     slots: int
-    """The columns of the `counts` that `backward` adds to."""
+    """The first columns of a row of counts, which `backward` adds to."""
     dtype: Any = np.float64
 
     def __init__(self, topology: HmmTopology) -> None:
         self.topology = topology
         self.idle_workspaces: list[Any] = []
+
+    @property
+    def any_state(self) -> Array:
+        """The entry at which every state is as likely as any other."""
+        return np.where(np.arange(self.lanes) < self.topology.size, 0.0, -np.inf)
+
+    def new_counts(self, rows: int) -> Array:
+        return cache_aligned_zeros((rows, self.slots + 2 * self.lanes), self.dtype)
+
+    def border_counts(self, counts: Array) -> tuple[Array, Array]:
+        """The columns that count the paths which begin in each state, and those which end there."""
+        return counts[:, self.slots : -self.lanes], counts[:, -self.lanes :]
 
     def members(self, steps: int, threads: int | None) -> int:
         """How many threads this many steps are worth."""
@@ -99,7 +122,7 @@ class HmmRecursions:
         self, semiring: LogSemiring, weights: Any, block: HmmBlock, record: Any, *results: Array
     ) -> None:
         """`results` are `borders, posterior, counts`. It fills `posterior`, and adds to `counts`, which have
-        one row or a row for each sequence. `borders` turn from the posteriors of the last rows into the first.
+        one row, or one for each sequence. `borders` hold each sequence's last posterior, and get its first.
         """
         raise NotImplementedError
 
@@ -140,14 +163,14 @@ class HmmWeights:
         topology, size = self.recursions.topology, self.recursions.topology.size
         exact = semiring if semiring is BEST_SEMIRING else LOG_SEMIRING
         opening = topology.opening.reach(exact, self.logs)
-        entry, leaving = np.full((2, self.recursions.lanes), -np.inf, self.logs.dtype)
-        entry[:size] = opening[:size]
-        top = empty = 0.0
+        entry, leaving, empty = self._row(semiring, opening[:size]), (None, 0.0), 0.0
         if topology.has_end:
-            leaving[:size] = topology.closing.reach(exact, self.logs)[:size]
-            top, empty = finite_or_zero(leaving.max()), opening[topology.end]
-            leaving = semiring.of_log(leaving - top)
-        else:
-            leaving[:size], leaving[size:] = semiring.one, semiring.zero
+            leaving = self._row(semiring, topology.closing.reach(exact, self.logs)[:size])
+            empty = opening[topology.end]
         weights = self.recursions.arrange(semiring, semiring.of_log(self.logs))
-        return HmmMoves(weights, entry, leaving, top, empty)
+        return HmmMoves(weights, *entry, *leaving, empty)
+
+    def _row(self, semiring: LogSemiring, logs: Array) -> tuple[Any, Any]:
+        row, (logs, top) = np.full(self.recursions.lanes, semiring.zero, logs.dtype), lifted(logs)
+        row[: len(logs)] = semiring.of_log(logs)
+        return row, top

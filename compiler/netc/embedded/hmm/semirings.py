@@ -19,6 +19,12 @@ def finite_or_zero(top: Any) -> Any:
     return np.where(top > MOST_NEGATIVE, top, 0.0)
 
 
+def lifted(logs: Array) -> tuple[Array, Any]:
+    """A row of logarithms whose largest is 0, and what was taken off."""
+    top = logs.max()
+    return (logs - top, top) if top > MOST_NEGATIVE else (logs, 0.0)
+
+
 @dataclass(frozen=True)
 class LogSemiring:
     """Sums over paths in logarithms, which no range of numbers can break."""
@@ -55,6 +61,10 @@ class LogSemiring:
         shares, logs = SCALED_SEMIRING.shares(np.exp(rows - top[:, None]))
         return shares, logs + top
 
+    def borders(self, lasts: Array) -> tuple[Array, Array | None]:
+        """From last rows, what going back starts with, and their sums' logarithms unless one is lost."""
+        return self.shares(lasts)
+
     def claim(self, posterior: Any, predicted: Any) -> tuple[Any, ...]:
         """What `flow` needs to know of an edge's target."""
         return posterior, np.maximum(predicted, MOST_NEGATIVE)
@@ -71,6 +81,10 @@ class BestSemiring(LogSemiring):
 
     def sums(self, terms: Array, starts: Array, owners: Array) -> Array:
         return np.maximum.reduceat(terms, starts, axis=1)
+
+    def borders(self, lasts: Array) -> tuple[Array, Array | None]:
+        states = lasts.argmax(axis=1)
+        return states.astype(np.int32), lasts[np.arange(len(states)), states]
 
 
 @dataclass(frozen=True)
@@ -107,6 +121,11 @@ class ScaledSemiring(LogSemiring):
     def shares(self, rows: Array) -> tuple[Array, Array]:
         totals = np.einsum("ij->i", rows)
         return rows / np.maximum(totals, SMALLEST_NORMAL)[:, None], np.log(totals)
+
+    def borders(self, lasts: Array) -> tuple[Array, Array | None]:
+        shares, logs = self.shares(lasts)
+        is_lost = not logs.min() >= math.log(self.lost) and self.is_lost(np.exp(logs)).any()
+        return shares, None if is_lost else logs
 
     def claim(self, posterior: Any, predicted: Any) -> tuple[Any, ...]:
         # The reciprocal does not wait for the posterior, so no step waits for a division.

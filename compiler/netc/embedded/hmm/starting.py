@@ -23,6 +23,8 @@ class HmmSample(NamedTuple):
     labels: Array
     positions: Array | None
     """In a model that never goes back, each state's chance at these steps by their position alone."""
+    edges: Array | None
+    """And the expected uses of each edge on the same footing, in all of the data."""
 
 
 def filled_in(
@@ -84,7 +86,7 @@ def cluster_weights(
     centres = seeded_centres(points, np.nan_to_num(known), is_known, random)
     for _ in range(rounds + 1):
         nearest = ((centres**2).sum(axis=1) - 2 * points @ centres.T).argmin(axis=1)
-        weights = (nearest[:, None] == np.arange(size)).astype(float)
+        weights: Array = (nearest[:, None] == np.arange(size)).astype(float)
         moves = weights.any(axis=0) & ~is_known
         centres[moves] = weighted_means(points, weights[:, moves])
     return weights

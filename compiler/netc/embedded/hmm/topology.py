@@ -28,6 +28,8 @@ class HmmTopology:
         self.has_end = bool((self.targets == self.end).any())
         # The edges that can lie between two steps.
         self.inner = np.flatnonzero((self.sources != self.start) & (self.targets != self.end))
+        # A chain that only ever goes on to later states remembers for good where it began.
+        self.may_forget = bool((self.targets[self.inner] < self.sources[self.inner]).any())
 
     @cached_property
     def edges(self) -> tuple[tuple[str, str], ...]:
@@ -62,19 +64,15 @@ class HmmTopology:
 
 
 class HmmBorder:
-    """The ways from start to the first emitting state; or, with the edges turned round, from the last to end."""
+    """The ways from start to the first emitting state; or, turned round, from the last one to end."""
 
     def __init__(
         self, topology: HmmTopology, origin: int, sources: Array, targets: Array, silent: range
     ) -> None:
         self.nodes, self.origin = topology.nodes, origin
-        self.edges = np.flatnonzero(sources >= topology.size)
+        self.edges = np.flatnonzero(sources >= topology.size if silent else sources == origin)
         self.targets = targets[self.edges]
-        if silent:
-            self.ways: HmmEdgeList | None = HmmEdgeList(self.edges, sources, targets, silent)
-        else:
-            self.edges = np.flatnonzero(sources == origin)
-            self.targets, self.ways = targets[self.edges], None
+        self.ways = HmmEdgeList(self.edges, sources, targets, silent) if silent else None
 
     def _walk(self, semiring: LogSemiring, logs: Array, ways: HmmEdgeList) -> Array:
         rows = np.full((2, 1, self.nodes), -np.inf, logs.dtype)
@@ -91,10 +89,12 @@ class HmmBorder:
             reached[self.targets] = logs[self.edges]
         return reached
 
-    def count(self, logs: Array, arrivals: Array, counts: Array) -> None:
-        """Adds to `counts` the uses of each edge by the paths that make these `arrivals` at each node."""
+    def count(self, logs: Array, visits: Array, counts: Array, ending: float = 0) -> None:
+        """Adds to `counts` the edges used by so many `visits` to each state, and so many paths to end."""
+        arrivals = np.zeros((len(visits), self.nodes), logs.dtype)
+        arrivals[:, : visits.shape[1]], arrivals[:, -1] = visits, ending
         if self.ways:
             rows, ahead = self._walk(LOG_SEMIRING, logs, self.ways).repeat(len(arrivals), axis=1)
             self.ways.hand_back(LOG_SEMIRING, logs, rows, ahead, arrivals, counts)
         else:
-            counts[:, self.edges] += arrivals[:, self.targets]
+            counts[:, self.edges] += arrivals.take(self.targets, axis=1)

@@ -1,62 +1,44 @@
-"""Takes a batch of sequences through the recursions a block at a time, which bounds the memory in use and
-lets Ctrl-C in."""
+"""Takes a batch of sequences through the recursions.
+
+It goes a block at a time, which bounds the memory in use and lets Ctrl-C in.
+"""
 
 from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from netc.embedded.columns import Array
 from netc.embedded.hmm.evidence import HmmEvidence, HmmWorkspace
-from netc.embedded.hmm.recursions import HmmBlock, HmmWeights
-from netc.embedded.hmm.semirings import (
-    BEST_SEMIRING,
-    LOG_SEMIRING,
-    SCALED_SEMIRING,
-    LogSemiring,
-    finite_or_zero,
-)
+from netc.embedded.hmm.recursions import HmmBlock, HmmRecursions, HmmWeights, long_run
+from netc.embedded.hmm.semirings import BEST_SEMIRING, LOG_SEMIRING
+from netc.embedded.hmm.stretches import LEAST_OVERLAP, HmmStretches
+from netc.embedded.hmm.walks import DecodingWalk, HmmVisitor, HmmWalk, SmoothingWalk
 
-HmmRun = list[HmmBlock]
-HmmSemirings = tuple[LogSemiring, ...]
+# Makes a walk in a workspace. Unless the second argument is true, its results go nowhere.
+HmmWalkMaker = Callable[[HmmWorkspace, bool], HmmWalk]
 
 
-class HmmReach(NamedTuple):
-    """How a block's forward pass ended."""
-
-    semiring: LogSemiring
-    totals: Array
-    """The block's part of each sequence's log-likelihood."""
-    ends: Array
-    """If the block closes, the posterior of each last step, or the best last state. Else the next entry."""
-
-
-def cut_runs(ends: Array, rows: int, sequences: int) -> Iterator[HmmRun]:
-    """Each run is one block of whole sequences, or the blocks of one long sequence. `ends` begin with 0."""
-    first = 0
+def cut_runs(ends: Array, first: int, recursions: HmmRecursions) -> Iterator[list[HmmBlock]]:
+    """The runs of the sequences from `first` on. `ends` begin with 0."""
     while first < len(ends) - 1:
         start = int(ends[first])
-        after = min(int(ends.searchsorted(start + rows, "right")) - 1, first + sequences)
-        if after > first:
-            yield [
-                HmmBlock(start, int(ends[after]), ends[first : after + 1] - start, slice(first, after), True)
-            ]
+        fitting = int(ends.searchsorted(start + recursions.block_rows, "right")) - 1
+        after = min(max(fitting, first + 1), first + recursions.block_sequences)
+        if fitting > first:
+            bounds = ends[first : after + 1] - start
+            yield [HmmBlock(start, int(ends[after]), bounds, slice(first, after), True)]
         else:
-            after, end = first + 1, int(ends[first + 1])
-            pieces = [(at, min(at + rows, end)) for at in range(start, end, rows)]
-            yield [HmmBlock(a, b, np.array([0, b - a]), slice(first, after), b == end) for a, b in pieces]
+            yield long_run(start, int(ends[after]), recursions.block_rows, slice(first, after), True)
         first = after
 
 
 class Trellis:
-    """The sequences lie end to end. An impossible one gets -inf, a posterior of zeros and some valid path."""
-
-    # The quick one first; it gives way where it would lose a state.
-    semirings: HmmSemirings = (SCALED_SEMIRING, LOG_SEMIRING)
+    """The sequences lie end to end. An impossible one gets -inf, a posterior of zeros and some path."""
 
     def __init__(
         self, weights: HmmWeights, evidence: HmmEvidence, lengths: Array, threads: int | None = None
@@ -66,187 +48,124 @@ class Trellis:
         self.ends = np.zeros(len(self.present) + 1, np.int64)
         lengths[self.present].cumsum(out=self.ends[1:])
         self.steps = int(self.ends[-1])
-        self.members = min(self.recursions.members(self.steps, threads), max(len(self.present), 1))
-        self.totals = np.zeros(len(self.present), self.recursions.dtype)
-        self.abandoned = threading.Event() if self.members > 1 else None
+        self.is_shared = len(self.present) == 1 and self.recursions.topology.may_forget
+        most = self.steps // (4 * LEAST_OVERLAP) if self.is_shared else len(self.present)
+        self.members = max(min(self.recursions.members(self.steps, threads), most), 1)
 
     def log_likelihoods(self) -> Array:
-        self._each_run(lambda _, work, run: self._forward_run(self.semirings, work, run, None))
-        return self._with_empty(self.semirings[0])
+        return self._sweep(lambda work, counts: HmmWalk(self.weights, self.evidence, work))[0]
 
     def best_paths(self) -> tuple[Array, Array]:
         """Each best path's log-probability, and the paths end to end."""
         path = np.empty(self.steps, np.int32)
 
-        def of_run(member: int, work: HmmWorkspace, run: HmmRun) -> None:
-            for block, reach, pointers in self._in_reverse((BEST_SEMIRING,), work, run, work.pointers):
-                lasts = reach.ends if block.closes else path[block.stop : block.stop + 1]
-                self.recursions.trace(block, pointers, lasts, path[block.start : block.stop])
+        def new_walk(work: HmmWorkspace, counts: bool) -> HmmWalk:
+            return DecodingWalk(self.weights, self.evidence, work, path if counts else None)
 
-        self._each_run(of_run)
-        return self._with_empty(BEST_SEMIRING), path
+        return self._sweep(new_walk)[0], path
 
-    def smooth(self, visit: Callable[[int, slice, Array], None], apart: bool = False) -> tuple[Array, Array]:
-        """Each log-likelihood, and the expected uses of each edge: in all, or with `apart` by sequence.
+    def smooth(
+        self, new_visitor: Callable[[], HmmVisitor], apart: bool = False
+    ) -> tuple[Array, Array, list[Any]]:
+        """Each log-likelihood; the expected uses of each edge, in all or `apart` by sequence; the visitors.
 
-        `visit(member, steps, posterior)` sees each block, on the thread of that member.
+        Each thread has a visitor, and between them those that are returned saw each step's posterior once.
         """
-        recursions, rows = self.recursions, len(self.present) if apart else self.members
-        slots = np.zeros((rows, recursions.slots), recursions.dtype)
-        firsts, lasts = np.zeros(
-            (2, rows, max(recursions.topology.nodes, recursions.lanes)), recursions.dtype
-        )
+        by_sequence = self.recursions.new_counts(len(self.present)) if apart else None
 
-        def add(sums: Array, borders: Array) -> None:
-            sums[:, : recursions.lanes] += borders if apart else borders.sum(axis=0)
+        def new_walk(work: HmmWorkspace, counts: bool) -> HmmWalk:
+            own = None if len(self.present) == 1 else by_sequence
+            return SmoothingWalk(self.weights, self.evidence, work, new_visitor() if counts else None, own)
 
-        def of_run(member: int, work: HmmWorkspace, run: HmmRun) -> None:
-            own = run[0].sequences if apart else slice(member, member + 1)
-            for block, reach, record in self._in_reverse(self.semirings, work, run, work.sums):
-                if block.closes:
-                    borders = reach.ends
-                    add(lasts[own], borders)
-                posterior = work.posterior[: block.stop - block.start]
-                weights = self.weights.moves(reach.semiring).weights
-                recursions.backward(reach.semiring, weights, block, record, borders, posterior, slots[own])
-                visit(member, slice(block.start, block.stop), posterior)
-            add(firsts[own], borders)
-
-        self._each_run(of_run)
-        totals = self._with_empty(self.semirings[0])
+        totals, walks = self._sweep(new_walk)
+        if by_sequence is None or len(self.present) == 1:
+            by_sequence = sum((walk.counts for walk in walks[1:]), walks[0].counts)
         with np.errstate(all="ignore"):
-            return totals, self._edge_counts(slots, firsts, lasts, apart)
+            return totals, self._edge_counts(by_sequence, apart), [walk.visit for walk in walks]
 
-    def filter(self, visit: Callable[[slice, Array], None], entry: Array | None = None) -> Array | None:
+    def filter(self, visit: HmmVisitor, entry: Array | None = None) -> Array | None:
         """Shows `visit` the filtered rows of one sequence. Gives the `entry` with which it may go on."""
-
-        def of_run(member: int, work: HmmWorkspace, run: HmmRun) -> None:
-            nonlocal entry
-            record = work.sums[0]
-            for block in run:
-                block.closes = False
-                reach = self._forward(self.semirings, work, block, entry, record)
-                filtered = record[0, : block.stop - block.start, : self.recursions.topology.size]
-                visit(slice(block.start, block.stop), reach.semiring.shares(filtered)[0])
-                entry = reach.ends
-
-        self._each_run(of_run)
+        walk = HmmWalk(self.weights, self.evidence, self._workspace())
+        record, size = walk.work.sums[0], self.recursions.topology.size
+        with np.errstate(all="ignore"):
+            for block in long_run(0, self.steps, self.recursions.block_rows, slice(1), False):
+                semiring, _, entry = walk.through(block, entry, record)
+                visit(slice(block.start, block.stop), semiring.shares(record[0, : block.bounds[1], :size])[0])
+        self.recursions.idle_workspaces.append(walk.work)
         return entry
 
-    def _each_run(self, of_run: Callable[[int, HmmWorkspace, HmmRun], Any]) -> None:
-        """Gives each member a stretch of the sequences with about the same number of steps."""
-        recursions, idle = self.recursions, self.recursions.idle_workspaces
-        runs = list(
-            cut_runs(self.ends, min(recursions.block_rows, self.steps), recursions.block_sequences)
-            if self.members == 1
-            else cut_runs(self.ends, self._even_rows(), recursions.block_sequences)
-        )
+    def _workspace(self) -> HmmWorkspace:
+        try:
+            work: HmmWorkspace = self.recursions.idle_workspaces.pop()
+        except IndexError:
+            return HmmWorkspace(self.recursions)
+        return work
 
-        def as_member(member: int) -> None:
-            try:
-                work = idle.pop()
-            except IndexError:
-                work = HmmWorkspace(recursions)
-            with np.errstate(all="ignore"):
-                for run in runs:
-                    if (run[0].start + run[-1].stop) * self.members // (2 * self.steps) == member:
-                        of_run(member, work, run)
-            idle.append(work)
+    def _sweep(self, new_walk: HmmWalkMaker) -> tuple[Array, list[Any]]:
+        """Each sequence's total, and the walks that found them."""
+        totals = np.empty(len(self.present), self.recursions.dtype)
+        walks = [new_walk(self._workspace(), True) for _ in range(self.members)]
+        with np.errstate(all="ignore"):
+            if self.members == 1:
+                self._take_share(walks[0], 0, totals)
+            else:
+                self._on_threads(walks, new_walk, totals)
+            self.recursions.idle_workspaces += [walk.work for walk in walks]
+            if len(self.present) == self.count:
+                return totals, walks
+            semiring = BEST_SEMIRING if isinstance(walks[0], DecodingWalk) else LOG_SEMIRING
+            with_empty = np.full(self.count, self.weights.moves(semiring).empty, totals.dtype)
+        with_empty[self.present] = totals
+        return with_empty, walks
 
-        if self.abandoned is None:
-            return as_member(0)
+    def _take_share(self, walk: HmmWalk, member: int, totals: Array) -> None:
+        """A member takes the sequences whose middles lie in its share of the steps."""
+        first, after = 0, len(totals)
+        if self.members > 1:
+            shares = (self.ends[:-1] + self.ends[1:]) * self.members // (2 * self.steps)
+            first, after = shares.searchsorted([member, member + 1]).tolist()
+        for run in cut_runs(self.ends[: after + 1], first, self.recursions):
+            totals[run[0].sequences] = walk.forward(run)
+            walk.back()
+
+    def _on_threads(self, walks: list[HmmWalk], new_walk: HmmWalkMaker, totals: Array) -> None:
+        abandoned, spares = threading.Event(), [self._workspace() for _ in walks if self.is_shared]
+
+        def walk_of(member: int, counts: bool) -> HmmWalk:
+            walk = new_walk(walks[member].work if counts else spares[member], counts)
+            walk.abandoned = abandoned
+            return walk
+
+        def on_each_thread(task: Callable[[int], Any]) -> list[Any]:
+            others = pool.map(np.errstate(all="ignore")(task), range(1, self.members))
+            return [task(0), *others]
+
+        for walk in walks:
+            walk.abandoned = abandoned
         with ThreadPoolExecutor(self.members - 1) as pool:
             try:
-                others = pool.map(as_member, range(1, self.members))
-                as_member(0)
-                list(others)
+                if self.is_shared:
+                    totals[:] = HmmStretches(self.steps, walks, walk_of).sweep(on_each_thread)
+                else:
+                    on_each_thread(lambda member: self._take_share(walks[member], member, totals))
             finally:
-                self.abandoned.set()
-        return self.abandoned.clear()
+                abandoned.set()  # After an error or Ctrl-C, the others stop at their next block.
+        self.recursions.idle_workspaces += spares
 
-    def _even_rows(self) -> int:
-        """A block size that gives every member as many blocks."""
-        rounds = -(-self.steps // (self.members * self.recursions.block_rows))
-        return min(self.steps // (self.members * rounds) + 64, self.recursions.block_rows)
-
-    def _forward(
-        self, semirings: HmmSemirings, work: HmmWorkspace, block: HmmBlock, entry: Array | None, record: Any
-    ) -> HmmReach:
-        if self.abandoned and self.abandoned.is_set():
-            raise InterruptedError
-        if entry is not None and SCALED_SEMIRING.is_lost(SCALED_SEMIRING.of_log(entry - entry.max())).any():
-            semirings = semirings[-1:]
-        for semiring in semirings:
-            moves = self.weights.moves(semiring)
-            logs = moves.entry if entry is None else entry
-            top = finite_or_zero(logs.max())
-            rows = self.evidence(semiring, block, work)
-            result = self.recursions.forward(
-                semiring, moves.weights, rows, block, semiring.of_log(logs - top), record
-            )
-            if result is None:
-                continue
-            lasts, totals = result
-            if not block.closes:
-                return HmmReach(semiring, totals + top, semiring.log(lasts[0]))
-            lasts = semiring.times(lasts, moves.exit)
-            if semiring is BEST_SEMIRING:
-                ends = lasts.argmax(axis=1).astype(np.int32)
-                logs = lasts[np.arange(len(ends)), ends]
-            else:
-                ends, logs = semiring.shares(lasts)
-            if semiring is not SCALED_SEMIRING or not SCALED_SEMIRING.is_lost(np.exp(logs)).any():
-                return HmmReach(semiring, totals + logs + (top + moves.exit_top), ends)
-        raise AssertionError("the last semiring never loses a state")
-
-    def _forward_run(
-        self, semirings: HmmSemirings, work: HmmWorkspace, run: HmmRun, ring: Array | None
-    ) -> list[HmmReach]:
-        """Records only the last blocks, as many as the ring holds."""
-        reaches: list[HmmReach] = []
-        for at, block in enumerate(run):
-            record = ring[at % len(ring)] if ring is not None and at >= len(run) - len(ring) else None
-            reaches.append(self._forward(semirings, work, block, reaches[-1].ends if at else None, record))
-            self.totals[block.sequences] += reaches[-1].totals
-        return reaches
-
-    def _in_reverse(
-        self, semirings: HmmSemirings, work: HmmWorkspace, run: HmmRun, ring: Array
-    ) -> Iterator[tuple[HmmBlock, HmmReach, Array]]:
-        """Goes forward, and then yields the blocks from the last to the first, each with its record."""
-        reaches = self._forward_run(semirings, work, run, ring)
-        for at in reversed(range(len(run))):
-            if self.abandoned and self.abandoned.is_set():
-                raise InterruptedError
-            if at >= len(run) - len(ring):
-                yield run[at], reaches[at], ring[at % len(ring)]
-            else:
-                entry = reaches[at - 1].ends if at else None
-                self._forward((reaches[at].semiring,), work, run[at], entry, ring[0])
-                yield run[at], reaches[at], ring[0]
-
-    def _with_empty(self, semiring: LogSemiring) -> Array:
-        if len(self.present) == self.count:
-            return self.totals
-        with np.errstate(all="ignore"):
-            totals = np.full(self.count, self.weights.moves(semiring).empty, self.totals.dtype)
-        totals[self.present] = self.totals
-        return totals
-
-    def _edge_counts(self, slots: Array, firsts: Array, lasts: Array, apart: bool) -> Array:
+    def _edge_counts(self, walked: Array, apart: bool) -> Array:
         """Adds the edges before each first step and after each last one to those between steps."""
         topology, logs = self.recursions.topology, self.weights.logs
-        counts = self.recursions.edge_counts(slots)
-        topology.opening.count(logs, firsts, counts)
+        counts, (firsts, lasts) = self.recursions.edge_counts(walked), self.recursions.border_counts(walked)
+        topology.opening.count(logs, firsts[:, : topology.size], counts)
         if topology.has_end:
-            topology.closing.count(logs, lasts, counts)
+            topology.closing.count(logs, lasts[:, : topology.size], counts)
         if len(self.present) == self.count:
-            return counts if apart else counts.sum(axis=0)
-        arrivals, unseen = np.zeros((1, topology.nodes), logs.dtype), np.zeros((1, len(logs)), logs.dtype)
-        arrivals[0, topology.end] = self.weights.moves(LOG_SEMIRING).empty.real > -np.inf
-        topology.opening.count(logs, arrivals, unseen)
+            return counts if apart else counts[0]
+        unseen = np.zeros((1, len(logs)), logs.dtype)
+        is_possible = self.weights.moves(LOG_SEMIRING).empty.real > -np.inf
+        topology.opening.count(logs, np.zeros((1, topology.size)), unseen, is_possible)
         if not apart:
-            summed: Array = counts.sum(axis=0) + (self.count - len(self.present)) * unseen[0]
+            summed: Array = counts[0] + (self.count - len(self.present)) * unseen[0]
             return summed
         by_sequence = unseen.repeat(self.count, axis=0)
         by_sequence[self.present] = counts

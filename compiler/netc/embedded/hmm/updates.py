@@ -142,8 +142,8 @@ def pooled_estimates(estimates: list[tuple[Array, HmmEstimate]], size: int) -> A
             for own, *terms in zip(places, total, count, weight, strict=True):
                 coupled.setdefault(own[0], []).append((own, *terms))
             continue
-        for sums, terms in zip(pooled, (count, weight * total, weight * count), strict=True):
-            sums += np.bincount(places.ravel(), np.broadcast_to(terms, places.shape).ravel(), size)
+        for sums, term in zip(pooled, (count, weight * total, weight * count), strict=True):
+            sums += np.bincount(places.ravel(), np.broadcast_to(term, places.shape).ravel(), size)
     for uses in coupled.values():
         own, where = np.unique(uses[0][0], return_inverse=True)
         merge, (seen, totals, counts) = np.eye(len(own))[where], pooled[:, own]

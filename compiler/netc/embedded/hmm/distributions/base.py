@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -15,14 +14,13 @@ HmmArguments = dict[str, Array]
 
 
 class HmmEstimate(NamedTuple):
-    """An argument's best value is `total / count`. Tied arguments add both up first, each times `weight`."""
+    """An argument's best value is `total / seen`. Tied arguments add both up first, each times `weight`."""
 
     total: Array
-    count: Array
+    seen: Array
     weight: Any = 1.0
 
 
-@dataclass(frozen=True)
 class HmmDistribution:
     """Observations `x` are `[step, component]` with NaN where missing; `weights` are `[step, state]`."""
 
@@ -75,7 +73,6 @@ class HmmDistribution:
         raise NotImplementedError
 
 
-@dataclass(frozen=True)
 class ElementwiseDistribution(HmmDistribution):
     """Independent components. `log_density` and `moments` are formulas for one observed number.
 

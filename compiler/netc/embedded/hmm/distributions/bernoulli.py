@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,13 +9,12 @@ from netc.embedded.hmm.distributions.base import ElementwiseDistribution, HmmArg
 from netc.embedded.hmm.distributions.ranges import ONE_CHANCE
 
 
-@dataclass(frozen=True)
 class BernoulliDistribution(ElementwiseDistribution):
     arguments: ClassVar = {"p": ONE_CHANCE}
     support = "0 or 1"
 
     def outside(self, x: Array) -> Array:
-        return np.logical_and(x != 0, x != 1)
+        return np.asarray((x != 0) & (x != 1))
 
     def coefficients(self, p: Array) -> tuple[Array, ...]:
         return np.log(p), np.log1p(-p)

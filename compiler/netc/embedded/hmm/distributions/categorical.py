@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,7 +10,6 @@ from netc.embedded.hmm.distributions.ranges import ALL_CHANCES
 from netc.embedded.hmm.recursions import HmmRecursions
 
 
-@dataclass(frozen=True)
 class CategoricalDistribution(HmmDistribution):
     """Its tables have a row for each symbol, and a last one for missing steps."""
 

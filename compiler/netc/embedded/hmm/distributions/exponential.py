@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -15,7 +14,6 @@ from netc.embedded.hmm.distributions.base import (
 from netc.embedded.hmm.distributions.ranges import POSITIVE_NUMBER
 
 
-@dataclass(frozen=True)
 class ExponentialDistribution(ElementwiseDistribution):
     arguments: ClassVar = {"rate": POSITIVE_NUMBER}
     support = "zero or more"

@@ -1,7 +1,6 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -40,7 +39,6 @@ def overall_spread(x: Array) -> Array:
     return np.where(spread > 1e-12 * np.abs(mean), spread, np.where(mean != 0, np.abs(mean), 1))
 
 
-@dataclass(frozen=True)
 class GaussianDistribution(ElementwiseDistribution):
     """Its moments are about the current mean, so a large mean costs a small variance no digits."""
 

@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -19,15 +18,15 @@ from netc.embedded.hmm.recursions import HmmRecursions
 from netc.embedded.hmm.semirings import SMALLEST_NORMAL, finite_or_zero
 
 
-@dataclass(frozen=True)
 class GaussianMixtureDistribution(HmmDistribution):
     """Each of a state's `parts` is a Gaussian. Its statistics are theirs, and then the count of the part."""
-
-    parts: int
 
     arguments: ClassVar = {"weights": ALL_CHANCES, "mean": ANY_NUMBER, "std": POSITIVE_NUMBER}
     late = ("std",)
     part = GaussianDistribution()
+
+    def __init__(self, parts: int) -> None:
+        self.parts = parts
 
     def shape_of(self, argument: str, size: int) -> tuple[int, ...]:
         return (self.parts,) if argument == "weights" else (self.parts, size)

@@ -2,7 +2,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -27,7 +26,6 @@ def by_observed_components(x: Array) -> Iterator[tuple[Any, Array]]:
     yield from ((owners == at, pattern) for at, pattern in enumerate(patterns) if pattern.any())
 
 
-@dataclass(frozen=True)
 class MultivariateGaussianDistribution(HmmDistribution):
     """Its statistics are the weighted products of `[deviation from the mean, 1]` with itself."""
 

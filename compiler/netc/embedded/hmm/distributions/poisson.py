@@ -1,7 +1,6 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -27,13 +26,12 @@ def log_factorial(counts: Array) -> Array:
     return logs
 
 
-@dataclass(frozen=True)
 class PoissonDistribution(ElementwiseDistribution):
     arguments: ClassVar = {"rate": NON_NEGATIVE_NUMBER}
     support = "a count"
 
     def outside(self, x: Array) -> Array:
-        return np.logical_or(x < 0, x != np.floor(x))
+        return np.asarray((x < 0) | (x != np.floor(x)))
 
     def features(self, x: Array) -> Array:
         return np.stack([x, np.where(self.outside(x), np.inf, log_factorial(x))], axis=-1)

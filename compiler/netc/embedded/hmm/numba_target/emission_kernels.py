@@ -40,8 +40,8 @@ def formula_operands(
     )
 
 
-def density_kernel(distribution: Any, sizes: tuple[int, ...], scores: Any, *operands: Any) -> None:
-    components, *_, lanes = sizes
+def density_kernel(formulas: Any, sizes: tuple[int, ...], scores: Any, *operands: Any) -> None:
+    distribution, (components, *_, lanes) = formulas(), sizes
     for t in row_blocks(scores.size // lanes, 4, 1):
         for j in in_lanes(lanes):
             scores[t * lanes + j] += sum_of(
@@ -50,8 +50,8 @@ def density_kernel(distribution: Any, sizes: tuple[int, ...], scores: Any, *oper
             )
 
 
-def moment_kernel(distribution: Any, sizes: tuple[int, ...], sums: Any, weights: Any, *operands: Any) -> None:
-    components, *_, lanes = sizes
+def moment_kernel(formulas: Any, sizes: tuple[int, ...], sums: Any, weights: Any, *operands: Any) -> None:
+    distribution, (components, *_, lanes) = formulas(), sizes
     steps = weights.size // lanes
     with subnormals_flushed():
         for start in loop(0, steps, MOMENT_STEPS):

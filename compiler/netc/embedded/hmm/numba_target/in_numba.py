@@ -119,7 +119,7 @@ class NumbaRecursions(HmmRecursions):
         self, semiring: LogSemiring, weights: Any, block: HmmBlock, record: Any, *results: Array
     ) -> None:
         run = specialised(backward_kernel, semiring, self.out_of.plan)
-        counts_pitch = self.slots if len(results[-1]) > 1 else 0
+        counts_pitch = results[-1].shape[1] if len(results[-1]) > 1 else 0
         run(
             self.out_of.scratch(), weights[1], block.bounds, int(block.closes), record, *results, counts_pitch
         )
@@ -132,11 +132,11 @@ class NumbaRecursions(HmmRecursions):
 
     def add_densities(self, distribution: Any, scores: Array, features: Array, coefficients: Array) -> None:
         sizes = (*features.shape[1:], *coefficients.shape[1:])
-        specialised(density_kernel, distribution, sizes)(scores, features, coefficients)
+        specialised(density_kernel, type(distribution), sizes)(scores, features, coefficients)
 
     def add_moments(self, distribution: Any, sums: Array, weights: Array, *operands: Array) -> None:
         sizes = (*operands[0].shape[1:], *operands[1].shape[1:])
-        specialised(moment_kernel, distribution, sizes)(sums, weights, *operands)
+        specialised(moment_kernel, type(distribution), sizes)(sums, weights, *operands)
 
     def add_by_symbol(self, sums: Array, weights: Array, symbols: Array) -> None:
         specialised(symbol_kernel, self.lanes)(sums, weights, symbols)
