@@ -62,7 +62,7 @@ def main(
     if not cases and not limits:
         raise click.UsageError("nothing matches; --list names the cases")
     if only_list:
-        click.echo("\n".join(f"{each.name:<24}{each.title}" for each in (*cases, *limits)))
+        click.echo("\n".join(f"{each.name:<26}{each.title}" for each in (*cases, *limits)))
         return
 
     host = machine.description()

@@ -47,7 +47,7 @@ def _duration(seconds: float) -> str:
 
 
 def race_lines(race: Record) -> str:
-    line = f"{race['name']:<24}{_duration(race['seconds']):>10} per {race['unit']}"
+    line = f"{race['name']:<26}{_duration(race['seconds']):>10} per {race['unit']}"
     if "share_of_arithmetic_limit" in race:
         line += f", {race['share_of_arithmetic_limit']:.0%} of the arithmetic limit"
     line += f"  ({race['title']})"
@@ -62,7 +62,7 @@ def race_lines(race: Record) -> str:
 
 def limit_line(limit: Record) -> str:
     verdict = f"at most {limit['most']:g}{'' if limit['met'] else ' MISSED'}"
-    return f"{limit['name']:<24}{limit['value']:>7.3g} {limit['unit']}, {verdict}  ({limit['title']})"
+    return f"{limit['name']:<26}{limit['value']:>7.3g} {limit['unit']}, {verdict}  ({limit['title']})"
 
 
 def summary_line(group: str, figures: Record) -> str:

@@ -169,6 +169,16 @@ def test_show_keeps_blocks_loops_and_overridden_constants():
     assert netc.loads(text, target="numpy", seed=5).forward([1, 2, 3]) == model.forward([1, 2, 3])
 
 
+def test_show_quotes_the_names_that_need_it():
+    text = """network N {
+      input x; neuron "a b", "c-d"[2], y: tanh
+      x -> "a b", "c-d"; "a b", "c-d" -> y
+      output y
+    }"""
+    model = netc.loads(text, target="numpy")
+    assert netc.loads(show(checked(text), model), target="numpy", seed=5).forward(1) == model.forward(1)
+
+
 def test_show_refuses_what_text_cannot_hold():
     with pytest.raises(ValueError, match=r"not kind.dense.weight: use `netc compile`"):
         show(checked(LAYERS), trained("layers"))

@@ -75,9 +75,15 @@ def _braced(header: str, body: list[str]) -> list[str]:
 
 def _edge_lines(network: Network, weights: Any) -> Iterator[str]:
     """In the order of `network.edges`, so that `params["weights"]` means the same afterwards."""
+    quoted = {
+        each.name: json.dumps(each.family, ensure_ascii=False) + each.name.removeprefix(each.family)
+        for each in network.neurons
+        if not each.family.isidentifier()
+    }
+    edges = [[quoted.get(end, end) for end in edge] for edge in network.edges]
     fixed = np.broadcast_to(network.params["weights"].fixed, weights.shape)
-    for (source, is_fixed), run in groupby(range(len(weights)), lambda at: (network.edges[at][0], fixed[at])):
-        targets = [f"{network.edges[at][1]}: {_exact(weights[at])}" for at in run]
+    for (source, is_fixed), run in groupby(range(len(weights)), lambda at: (edges[at][0], fixed[at])):
+        targets = [f"{edges[at][1]}: {_exact(weights[at])}" for at in run]
         for first in range(0, len(targets), _TARGETS_PER_LINE):
             line = ", ".join(targets[first : first + _TARGETS_PER_LINE])
             yield "fixed " * bool(is_fixed) + f"{source} -> {line}"
