@@ -60,7 +60,7 @@ class Pace:
         recurs = any(isinstance(node.op, Previous | Chain) for node in nodes)
         weights = sum(each.node.size for each in model.params.values())
         per_update = weights * SECONDS_PER_ELEMENT
-        return cls(10 + len(nodes), len(nodes) // 2 * recurs, per_row, per_update, 0.8 + len(nodes) / 25)
+        return cls(10 + len(nodes), len(nodes) // 4 * recurs, per_row, per_update, 0.8 + len(nodes) / 25)
 
     def numpy_seconds(self, lengths: Any, batch: int | None) -> float:
         """For one forward pass over examples of these lengths, with its share of an update if in batches."""
