@@ -40,7 +40,7 @@ class Pace:
     @classmethod
     def _counted(cls, model: Model) -> Pace:
         from netc.views.cost import node_operations, operations
-        from netc_spec.ir.primitives import Chain, Previous
+        from netc_spec.ir.primitives import Chain, OneHot, Previous
         from netc_spec.models import Hmm
 
         if isinstance(model, Hmm):
@@ -53,7 +53,10 @@ class Pace:
                 seconds_per_update=0,
                 compile_seconds=1.5,
             )
-        nodes = node_operations(model)
+        # A one-hot vector of any size is as a rule never made: its product is a lookup.
+        nodes = {
+            node: work for node, work in node_operations(model).items() if not isinstance(node.op, OneHot)
+        }
         per_row = sum(
             node.size * SECONDS_PER_ELEMENT + work * SECONDS_PER_OPERATION for node, work in nodes.items()
         )
