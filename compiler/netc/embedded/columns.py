@@ -103,7 +103,7 @@ class SymbolIndex(dict[Any, int]):
             return self.of_whole_numbers(np.frombuffer(values, np.uint8), chr)
         if isinstance(values, list | tuple):
             return self.of_each(values)
-        if values.dtype.kind in "iu":
+        if values.dtype.kind in "iu" and len(values) > 64:  # Fewer are quicker to look up one by one.
             return self.of_whole_numbers(values)
         if values.dtype.kind == "f":
             whole = (np.abs(values) < min(2.0**53, float(np.finfo(values.dtype).max))) & (

@@ -19,10 +19,10 @@ class _Import:
     alias: str | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Definition:
     text: str
-    uses: frozenset[str]
+    tree: ast.stmt
     position: int
 
 
@@ -86,7 +86,7 @@ def _library() -> dict[str, _Definition | _Import]:
                 members = [] if module.startswith("netc.") else statement.names
                 found = {a.asname or a.name: _Import(module, a.name, a.asname) for a in members}
             else:
-                definition = _Definition(_text(statement, lines), _names_read(statement), len(library))
+                definition = _Definition(_text(statement, lines), statement, len(library))
                 found = dict.fromkeys(_defined_names(statement), definition)
             for name, entry in found.items():
                 if library.setdefault(name, entry) != entry:
@@ -127,7 +127,7 @@ def preamble(text: str) -> str:
         entry = library.get(pending.pop())
         if entry is not None and entry not in needed:
             needed.add(entry)
-            pending.extend(entry.uses if isinstance(entry, _Definition) else ())
+            pending.extend(_names_read(entry.tree) if isinstance(entry, _Definition) else ())
     result = _import_blocks(each for each in needed if isinstance(each, _Import))
     was_block = False
     for each in sorted((each for each in needed if isinstance(each, _Definition)), key=lambda d: d.position):

@@ -87,6 +87,8 @@ def _identities(node: Node) -> Node | None:
             return apply("add", a, b)
         case ("where", (Node(p.Number(chosen)), a, b)):
             return _as(node, a if chosen else b)
+        case ("where", (condition, Node(p.Map("where"), (inner, a, _)), b)) if inner is condition:
+            return _as(node, apply("where", condition, a, b))
     return None
 
 
@@ -119,6 +121,11 @@ def _after_differentiation(node: Node) -> Node | None:
             return apply("multiply", apply("power", x, exponent - 1), x)
         case Node(p.Map("power"), (x, Node(p.Number(0.5)))):
             return apply("sqrt", x)
+        case Node(p.Sparse(left, right, result), args, rows=None) if len(result) < node.size:
+            # A gradient for only some of the weights should cost only those.
+            if any(arg.rows for arg in args):
+                each_edge = Node(p.Sparse(left, right, np.arange(len(result))), args, result.shape, None)
+                return build.scatter_add(each_edge, result, node.size)
         case Node(p.Map("power"), (x, Node(p.Number(exponent)))) if exponent in (-0.5, -1, -1.5, -2, -3):
             return apply("divide", 1, apply("power", x, -exponent))
     return None

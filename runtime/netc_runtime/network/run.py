@@ -37,7 +37,6 @@ class Run:
             self._state = {"shuffles": saved.get("shuffles", 0), "position": 0, "loss": 0.0, "history": []}
         defaults = {**model.settings, "validation": None, "patience": None}
         self._settings = checked_settings(defaults, self._state.get("settings", {}) | given)
-        self._batches_per_slice = 1
 
     def fit(
         self, x: Any, y: Any, sample_weight: Any, on_epoch: Callable[[Any], object] | None, progress: bool
@@ -137,9 +136,9 @@ class Run:
         model, state, batch = self._model, self._state, self._settings["batch"]
         data, order = self._data.load(block)
         weights = None if self._weights is None else self._weights[block].astype(model._dtype)
-        done, cautious = 0, False
+        done, cautious, work = 0, False, (batch, self._settings["steps"])
         while done < len(order):
-            batches = 1 if cautious else self._batches_per_slice
+            batches = 1 if cautious else model._pace.get(work, 1)
             part = slice(done, done + batches * batch)
             count = len(order[part])
             shares = None if weights is None else weights[part]
@@ -154,7 +153,7 @@ class Run:
                 cautious = True  # Go over the slice again, to stop at the very batch that diverges.
                 continue
             fitting = math.ceil(count / batch) * _SLICE_SECONDS / max(time.perf_counter() - began, 1e-9)
-            self._batches_per_slice = max(min(int(fitting), batches * _SLICE_GROWTH), 1)
+            model._pace[work] = max(min(int(fitting), math.ceil(count / batch) * _SLICE_GROWTH), 1)
             done += count
             self._bar.update(count)
 

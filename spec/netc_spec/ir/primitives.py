@@ -125,8 +125,8 @@ class Previous(Op):
 class Settled(Op):
     """The feedback vector itself, which settles level by level (last level first, if `reverse`).
 
-    Level `i` is the elements `bounds[i]:bounds[i + 1]`. Only a `Sparse` reads this leaf, and only from
-    levels that are already settled; the rest of the loop is `Map`s over vectors of this length and scalars.
+    Level `i` is the elements `bounds[i]:bounds[i + 1]`. In its loop only a `Sparse` reads across
+    levels, from those that are already settled; the rest is `Map`s over vectors of this length and scalars.
     """
 
     bounds: tuple[int, ...]

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from netc.embedded.columns import Array
+from netc.embedded.columns import Array, surely_finite
 from netc.embedded.network.base import NetworkBase
 from netc.embedded.network.examples import EncodedExamples, aligned_zeros
 from netc.embedded.network.optimizers import UpdateRule, clip_factor
@@ -43,6 +43,8 @@ class NetworkLearning(NetworkBase):
     def __init__(self, seed: int = 0) -> None:
         self._moments: tuple[Array, ...] = ()
         self._updates = 0
+        self._backup: list[Array] = []
+        self._pace: dict[tuple[int, int], int] = {}  # How many batches `fit` can run between looks at Ctrl-C.
         self._fit_state: dict[str, Any] = {}  # Where `fit` stands, so that it can go on exactly.
         super().__init__(seed)
         self._free: Array | None = None
@@ -73,10 +75,22 @@ class NetworkLearning(NetworkBase):
             return self._train(data, np.arange(data.count), None, rates, settings) / data.count
 
     def _encode_batch(self, x: Any, y: Any) -> EncodedExamples:
-        data, _ = self._encode(x, y, with_targets=True)
+        data = self._plain_batch(x, y) or self._encode(x, y, with_targets=True)[0]
         if not data.count:
             raise ValueError("a loss needs at least one example")
         return data
+
+    def _plain_batch(self, x: Any, y: Any) -> EncodedExamples | None:
+        """Two arrays of just the declared shapes, the commonest case, need no search for a reading."""
+        if type(x) is not np.ndarray or type(y) is not np.ndarray or self._times or not self._ready:
+            return None
+        columns = self._columns(True)
+        if len(self.inputs) != 1 or len(columns) != 2 or columns[0].is_category or not x.ndim:
+            return None
+        if x.shape[1:] != columns[0].shape or y.shape != (len(x), *columns[1].shape):
+            return None
+        wanted = columns[1].indices(y) if columns[1].is_category else columns[1].numbers(y, self._dtype)
+        return EncodedExamples((columns[0].numbers(x, self._dtype), wanted), (None, None), len(x))
 
     def _train(
         self, data: EncodedExamples, order: Array, weights: Array | None, rates: Array, settings: Any
@@ -87,7 +101,8 @@ class NetworkLearning(NetworkBase):
             fresh = (aligned_zeros(self._trainable_size, self._dtype) for _ in range(wanted))
             self._moments = (*self._moments, *fresh)[:wanted]
         loss = float(self._descend(data, order, weights, rates, settings))
-        if math.isfinite(loss) and all(np.isfinite(each).all() for each in (self._weights, *self._moments)):
+        state = (self._weights, *self._moments)
+        if math.isfinite(loss) and all(surely_finite(each) or np.isfinite(each).all() for each in state):
             return loss
         if self._updates > 1:
             raise DivergenceError(
@@ -136,11 +151,15 @@ class NetworkLearning(NetworkBase):
     def _undone_on_failure(self) -> Iterator[None]:
         """Divergence and Ctrl-C both leave the model as it was before the block."""
         moments, updates, fit_state = self._moments, self._updates, dict(self._fit_state)
-        saved = [(each, each.copy()) for each in (self._weights, *moments)]
+        state = (self._weights, *moments)
+        if len(self._backup) != len(state):
+            self._backup = [np.empty_like(each) for each in state]  # Kept, as new memory is slow to touch.
+        for copy_of, array in zip(self._backup, state, strict=True):
+            copy_of[...] = array
         try:
             yield
         except BaseException:
-            for array, values in saved:
+            for array, values in zip(state, self._backup, strict=True):
                 array[...] = values
             self._moments, self._updates = moments, updates
             self._fit_state.update(fit_state)

@@ -69,7 +69,7 @@ TILE_ARITHMETIC: dict[Any, Callable[..., Any]] = {
     np.greater_equal: partial(tile_comparison, ">="),
     np.equal: partial(tile_comparison, "=="),
     np.not_equal: partial(tile_comparison, "!="),
-    np.isnan: lambda x: x != x,
+    np.isnan: lambda x: tile_comparison("!=", x, x),
     np.where: tile_where,
     np.maximum: partial(tile_extreme, np.greater),
     np.minimum: partial(tile_extreme, np.less),

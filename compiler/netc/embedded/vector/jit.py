@@ -95,3 +95,12 @@ def compiled(body: Callable[..., Any], name: str | None = None) -> Any:
     function = FunctionType(entry.__code__, {"__name__": body.__module__, "traced_body": kernel(body)})
     function.__qualname__ = name or body.__qualname__
     return jit_function(function, _nrt=False)
+
+
+def direct_entry(function: Any, *like: Any) -> Callable[[tuple[Any, ...]], int]:
+    """A `compiled` function without Numba's look at each argument, which outlasts a small kernel.
+
+    It takes one tuple. The caller sees that each array has the dtype, axes and layout of that in `like`.
+    """
+    entry: Callable[[tuple[Any, ...]], int] = function.compile((numba.typeof(like),))
+    return entry

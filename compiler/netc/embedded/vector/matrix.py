@@ -22,7 +22,11 @@ class BufferMatrix:
         return as_index(row) * self.row_step + as_index(cell) * self.cell_step
 
     def __getitem__(self, place: tuple[Any, Any]) -> Any:
-        return self.buffer[self._position(*place)]
+        """The row may be a pair: how far away another copy of this matrix is, and a row of that."""
+        row, cell = place
+        if isinstance(row, tuple):
+            return self.buffer.shifted(row[0])[self._position(row[1], cell)]
+        return self.buffer[self._position(row, cell)]
 
     def __setitem__(self, place: tuple[Any, Any], value: Any) -> None:
         self.buffer[self._position(*place)] = value

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 from llvmlite import ir
 
 from netc.embedded.vector.tile import Tile, VectorLanes, as_tile, lanewise, map_registers, register_grid
-from netc.embedded.vector.trace import call_llvm, llvm_suffix, llvm_type, stack_slot, tracing
+from netc.embedded.vector.trace import call_llvm, llvm_suffix, llvm_type, shuffle_lanes, stack_slot, tracing
 
 
 def lane_numbers(lanes: VectorLanes) -> Tile:
@@ -148,6 +149,31 @@ class Buffer:
         index = as_index(position)
         self._move(index, as_tile(value, self.dtype, index.lanes).registers)
 
+    def add(self, position: Any, value: Any) -> None:
+        self[position] += value
+
+    def prefetch(self, position: Any) -> None:
+        """Starts to fetch a tile that will be written, so that the delay passes during other work."""
+        for_writing, into_second_level, as_data = map(ir.IntType(32), (1, 2, 1))
+        for address in self.addresses(as_index(position)).flat:
+            bytes_at = tracing().builder.bitcast(address, ir.IntType(8).as_pointer())
+            call_llvm("llvm.prefetch.p0", ir.VoidType(), bytes_at, for_writing, into_second_level, as_data)
+
+    def shifted(self, by: Any) -> Buffer:
+        """The same place in another copy of the memory that this buffer is part of."""
+        return replace(self, pointer=tracing().builder.gep(self.pointer, [as_tile(by, np.int64).only]))
+
+
+def each_register(position: Any, value: Any) -> Iterator[tuple[TileIndex, Tile]]:
+    """Takes a tile apart, for long formulas that would otherwise need more registers than there are."""
+    index = as_index(position)
+    tile = as_tile(value, lanes=index.lanes)
+    offsets, registers = np.broadcast_arrays(index.offsets, tile.registers)
+    for at in np.ndindex(offsets.shape):
+        lanes = index.lanes and replace(index.lanes, masks=(index.lanes.masks[at[-1]],))
+        part = TileIndex(index.start, np.array([offsets[at]]), index.step, lanes)
+        yield part, Tile(register_grid(registers[at]), tile.dtype, lanes)
+
 
 def positions_of(index: Any, dtype: Any) -> Any:
     return as_index(index).value.astype(np.int32).astype(dtype)
@@ -171,9 +197,15 @@ def table_buffer(table: Any) -> Buffer:
 
 
 def access_vector(vector: ir.Type, align: int, address: ir.Value, mask: Any, stored: Any) -> ir.Value:
+    builder = tracing().builder
+    if stored is not None and isinstance(mask, ir.Constant):
+        # A later load near a masked store waits for it to finish, so store just the lanes in use.
+        stored = shuffle_lanes(
+            stored, stored, [lane for lane, used in enumerate(mask.constant) if used.constant]
+        )
+        address, mask = builder.bitcast(address, stored.type.as_pointer()), None
     if mask is not None:
         return access_lanes(vector, align, address, mask, stored)
-    builder = tracing().builder
     return (
         builder.load(address, align=align) if stored is None else builder.store(stored, address, align=align)
     )

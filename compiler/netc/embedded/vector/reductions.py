@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -13,21 +14,20 @@ from netc.embedded.vector.tile import Tile, Variable, as_tile, map_registers, re
 from netc.embedded.vector.trace import shuffle_lanes, tracing
 
 
-def with_running_value(terms: Iterable[Any], *starts: float) -> Iterator[tuple[Any, ...]]:
-    """Pairs each term with variables of its shape, which are set to `starts` before the loops begin."""
-    builder = tracing().builder
-    before = builder.block
-    running: list[Variable] = []
+def running_value(like: Tile, start: float, before: Any) -> Variable:
+    """A variable of this tile's shape, set to `start` in the block that comes `before` the loops."""
+    with tracing().builder.goto_block(before):
+        filled = np.broadcast_to(as_tile(start, like.dtype, like.lanes).registers, like.registers.shape)
+        return Variable(Tile(filled, like.dtype, like.lanes))
+
+
+def reduced_terms(terms: Iterable[Any], neutral: float) -> Iterator[Tile]:
+    """The terms, with a value that changes nothing in any lanes past the end of the reduction."""
     for term in map(as_tile, terms):
         if term.lanes and term.lanes.reducing and term.lanes.masks[0] is not None:
-            term = tile_where(Tile(register_grid(*term.lanes.masks), bool, term.lanes), term, starts[0])
-        if not running:
-            shape = term.registers.shape
-            with builder.goto_block(before):
-                for start in starts:
-                    filled = np.broadcast_to(as_tile(start, term.dtype, term.lanes).registers, shape)
-                    running.append(Variable(Tile(filled, term.dtype, term.lanes)))
-        yield term, *running
+            yield tile_where(Tile(register_grid(*term.lanes.masks), bool, term.lanes), term, neutral)
+        else:
+            yield term
 
 
 def fold_lanes(combine: Callable[[Any, Any], Any], tile: Tile) -> Tile:
@@ -49,21 +49,33 @@ def fold_lanes(combine: Callable[[Any, Any], Any], tile: Tile) -> Tile:
 
 
 def sum_of(terms: Iterable[Any]) -> Any:
-    for term, total in with_running_value(terms, -0.0):
-        total += term
-    return fold_lanes(np.add, total.value)
+    before = tracing().builder.block
+    totals: list[Variable] = []
+    for number, term in enumerate(reduced_terms(terms, -0.0)):
+        # Eight running sums keep a core busy: it starts two additions a cycle, and each takes four.
+        if len(totals) * term.registers.size < 8 and len(totals) < 4:
+            totals.append(running_value(term, -0.0, before))
+        totals[number % len(totals)] += term
+    return fold_lanes(np.add, reduce(np.add, (total.value for total in totals)))
 
 
 def max_of(terms: Iterable[Any]) -> Any:
-    for term, largest in with_running_value(terms, -np.inf):
+    before, largest = tracing().builder.block, None
+    for term in reduced_terms(terms, -np.inf):
+        largest = running_value(term, -np.inf, before) if largest is None else largest
         largest.set(np.maximum(largest, term))
+    assert largest is not None
     return fold_lanes(np.maximum, largest.value)
 
 
 def max_and_position_of(terms: Iterable[Any]) -> tuple[Any, Any]:
     """The largest term, and how many came before its first appearance. It cannot run across lanes."""
-    for term, largest, position, count in with_running_value(terms, -np.inf, 0, 0):
-        position.set(np.where(term > largest, count, position))
+    before = tracing().builder.block
+    running: list[Variable] = []
+    for term in map(as_tile, terms):
+        running = running or [running_value(term, start, before) for start in (-np.inf, 0, 0)]
+        largest, position, count = running
+        position.set(tile_where(term > largest, count, position))
         largest.set(np.maximum(largest, term))
-        count += 1
+        count.set(count + 1)
     return largest.value, position.value

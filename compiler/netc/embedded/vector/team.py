@@ -33,20 +33,19 @@ def in_parallel(work: Callable[[int], Any], members: int) -> list[Any]:
         return [work(0), *others]
 
 
-def in_lockstep(work: Callable[[int], Any], members: int) -> None:
+def in_lockstep(work: Callable[[int], Any], members: int) -> list[Any]:
     """The same for work that calls `meet`: all members start or none does, even after Ctrl-C."""
     if members == 1:
-        work(0)
-        return
+        return [work(0)]
     gate = threading.Barrier(members)
 
-    def member(number: int) -> None:
+    def member(number: int) -> Any:
         gate.wait()
-        work(number)
+        return work(number)
 
     with ThreadPoolExecutor(members) as pool:
         try:
-            list(pool.map(member, range(members)))
+            return list(pool.map(member, range(members)))
         finally:
             gate.abort()
 

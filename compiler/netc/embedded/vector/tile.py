@@ -18,7 +18,7 @@ from netc.embedded.vector.trace import llvm_type, splat, stack_slot, tracing
 class VectorLanes:
     width: int
     masks: tuple[ir.Value | None, ...]
-    """For each vector of a row, which lanes are in use; None when all are."""
+    """For each vector of a row, which lanes are in use, always the first ones; None when all are."""
     reducing: bool = False
     """Whether a reduction runs across these lanes, as well as over its loops."""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import product
 from typing import Any
@@ -11,10 +11,19 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 
-from netc.embedded.vector.control import loop
+from netc.embedded.vector.control import loop, when
 from netc.embedded.vector.memory import TileIndex, lane_numbers
 from netc.embedded.vector.tile import Tile, VectorLanes
 from netc.embedded.vector.trace import tracing
+
+
+@dataclass(frozen=True)
+class Portion:
+    """As an extent: one team member's run of the blocks that cover `range(extent)`."""
+
+    extent: int
+    member: Any
+    members: Any
 
 
 def cut_blocks(extent: Any, size: int) -> Iterator[tuple[Any, int]]:
@@ -25,10 +34,25 @@ def cut_blocks(extent: Any, size: int) -> Iterator[tuple[Any, int]]:
             end = extent - (extent - done) % each
             yield from ((start, each) for start in loop(done, end, each))
             done = end
+    elif isinstance(extent, Portion):
+        blocks, rest = divmod(extent.extent, size)
+        start, stop = (
+            size * (blocks * each // extent.members) for each in (extent.member, extent.member + 1)
+        )
+        yield from ((each, size) for each in loop(start, stop, size))
+        if rest:
+            with when(extent.member == 0):  # Rounding down leaves this member the fewest blocks.
+                yield blocks * size, rest
     else:
         yield from ((start, size) for start in loop(0, extent - extent % size, size))
         if extent % size:
             yield extent - extent % size, extent % size
+
+
+def interleaved(extent: int) -> Iterator[Any]:
+    """A loop of four terms at a time, for `sum_of` to add up side by side."""
+    for start, count in cut_blocks(extent, 4):
+        yield from (start + each for each in range(count))
 
 
 def row_blocks(extent: Any, size: int, axis: int) -> Iterator[TileIndex]:
@@ -90,7 +114,7 @@ def tiles(*, columns: Any = None, rows: Any = None, lanes: Any = None) -> Iterat
     """
 
     def typical(extent: Any) -> int:
-        return 24 if isinstance(extent, Tile) else extent or 1
+        return 24 if isinstance(extent, Tile) else getattr(extent, "extent", extent) or 1
 
     vectors = 4 if isinstance(lanes, Tile) else -(-typical(lanes) // lane_width(typical(lanes)))
     c, r, v = fastest_tile(typical(columns), typical(rows), vectors, tracing().registers)
@@ -108,6 +132,11 @@ def in_lanes(extent: Any, vectors: int = 2) -> Iterator[Any]:
 
 def across_lanes(extent: Any) -> Iterator[Any]:
     """Covers a range that a reduction runs over, a vector at a time."""
-    for index in lane_blocks(extent, 1):
+    width = lane_width(extent)
+    is_short = isinstance(extent, int) and extent <= 4 * width
+    short = (
+        lane_block(at, min(width, extent - at), width) for at in range(0, extent if is_short else 0, width)
+    )
+    for index in short if is_short else lane_blocks(extent, 1):
         assert index.lanes
         yield replace(index, lanes=replace(index.lanes, reducing=True))

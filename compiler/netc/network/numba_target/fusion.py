@@ -75,12 +75,13 @@ class _Fuser:
         self._heavy: set[Nest] = set()
         self._products: set[Nest] = set()
         self._positions = self._pair_maxima()
-        for node in [
-            *self._positions,
-            *self._positions.values(),
-            *(leaf.feedback for leaf in self._loop if leaf.feedback),
-        ]:
+        for node in [*self._positions, *self._positions.values()]:
             self._storage(node)
+        for node in self._loop:
+            # These are read from other passes of the loop, perhaps by a node that comes earlier in it.
+            across = node.args if isinstance(node.op, p.Sparse) else [node.feedback] if node.feedback else []
+            for each in across:
+                self._storage(each)
 
     def _pair_maxima(self) -> dict[Node, Node]:
         """A maximum finds its position on the way, which saves the backward pass a second search."""

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from netc_spec.ir.node import Node
@@ -31,6 +32,14 @@ class Storage:
     """The code that finds it, or the table that fills it. None for a place in the workspace."""
     fixed_rows: int | None = None
     """Set where the rows are not those of the batch: a transposed copy of weights."""
+    parameter: tuple[int, int] | None = None
+    """For a gradient: the offset and size of its parameter."""
+    is_kept: bool = False
+    """Whether every chunk of a batch has its own copy, for the products that come last."""
+
+    @property
+    def is_index_table(self) -> bool:
+        return isinstance(self.source, np.ndarray) and self.source.dtype.kind == "i"
 
 
 @dataclass(eq=False)
@@ -134,7 +143,8 @@ class Formula:
 
     def become(self, other: Formula) -> None:
         """Fills in a blank that its readers already hold."""
-        vars(self).update(vars(other), name=self.name)
+        # Another blank is not filled in yet, so it cannot be copied.
+        vars(self).update(vars(other if other.function else Formula("identity", (other,))), name=self.name)
 
     def parts(self, through_reductions: bool = True) -> list[Formula]:
         """Itself and all that it is made of, once each."""
@@ -173,12 +183,26 @@ class Nest:
     lanes: Axis | None = None
     tile_rows: Axis | None = None
     tile_columns: Axis | None = None
+    interleaves: bool = False
+    """Whether its sum, having few results at a time, is split into several that run side by side."""
     turns: bool = False
     """Whether it reads along one of its two axes and writes along the other."""
+    is_last: bool = False
+    """Whether it forms a whole gradient after all else, so that the optimiser can take it tile by tile."""
 
     @property
     def repeats(self) -> bool:
         return any(term in (FIRST, NEURON) for term, _ in self.store.row.terms + self.store.cell.terms)
+
+    def can_block(self, axes: list[Axis]) -> bool:
+        """Whether one tile can span these outer axes: its places must differ, and share their inner loops."""
+        bounds = [bound for axis in self.inner for bound in axis.bounds if isinstance(bound, Access)]
+        if any(self.store.looks_up(axis) or any(bound.follows(axis) for bound in bounds) for axis in axes):
+            return False
+        if not all(self.store.follows(axis) for axis in axes):
+            return False
+        steps = sorted((abs(self.store.cell.factor(axis)), axis.extent) for axis in axes if not axis.is_rows)
+        return all(step >= sum(s * (e - 1) for s, e in steps[:at]) + 1 for at, (step, _) in enumerate(steps))
 
     def accesses(self) -> list[Access]:
         direct = [self.store, self.position_store, *(formula.access for formula in self.value.parts())]

@@ -1,5 +1,6 @@
 """Plans one program, and writes its functions."""
 
+from collections.abc import Sequence
 from itertools import groupby
 
 import numpy as np
@@ -23,14 +24,28 @@ from netc.network.numba_target.nests import (
 )
 from netc.network.numba_target.places import TYPICAL_EXAMPLES, Arrangement, Places
 from netc.network.numba_target.printing import Named, print_step
+from netc.network.numba_target.products import leave_for_last
 from netc.network.numba_target.vectorise import cost_of, vectorise
 from netc.network.numba_target.workspace import allocate, footprint, grows_with_batch, pitch_of
 
 _RESERVED = ("weights", "results", "work", "data", "batch", FIRST, ACTIVE, NEURON)
+# The methods of an HMM layer, cheapest first: how many arrays each takes, and what it returns.
+_LAYER_METHODS = {
+    "path": (2, ("path",)),
+    "log_partition": (2, ("log_partition",)),
+    "smooth": (2, ("log_partition", "posterior", "counts")),
+    "change": (4, ("posterior", "counts")),
+}
 
 
-def _from_batch(steps: list[Step]) -> list[FromBatch]:
-    axes = (axis for step in steps for nest in nests_of(step) for axis in nest.outer + nest.inner)
+def _from_batch(steps: Sequence[Step]) -> list[FromBatch]:
+    axes = (
+        axis
+        for step in steps
+        for nest in nests_of(step)
+        if not nest.is_last
+        for axis in nest.outer + nest.inner
+    )
     bounds = [bound for axis in axes for bound in axis.bounds]
     sources = [storage.source for step in steps for storage in storages_of(step)]
     return list(dict.fromkeys(each for each in [*bounds, *sources] if isinstance(each, FromBatch)))
@@ -41,7 +56,10 @@ class PassWriter:
         self._name, self._sinks, self._places, self._module = name, sinks, places, module
         self._summary = f"{purpose} for {places.arrangement.value}."
         self._steps = vectorise(fuse(sinks, places))
-        self._workspace = allocate(self._steps)
+        self._last: list[Nest] = []
+        if places.arrangement is not Arrangement.SEQUENCES:
+            self._steps, self._last = leave_for_last(self._steps, places.arrangement is Arrangement.ONE)
+        self._offsets, self._sizes = allocate([*self._steps, *self._last])
 
     def write(self) -> Call | Code:
         """Adds the functions to the module, and gives what the class needs to run them."""
@@ -49,12 +67,17 @@ class PassWriter:
             return self._write_stages()
         name = self._write_kernel(self._name, self._summary, self._steps, {})
         examples = 1 if self._places.arrangement is Arrangement.ONE else TYPICAL_EXAMPLES
-        facts = {
+        costs = [cost_of(step) for step in [*self._steps, *self._last]]
+        facts: dict[str, object] = {
             "shapes": tuple(sink.node.shape for sink in self._sinks if not sink.adds),
-            "fixed": self._workspace.fixed,
-            "per_row": self._workspace.per_row,
-            "cost": round(sum(map(cost_of, self._steps)) / examples),
+            **self._sizes,
+            "cost": round(sum(each for each, _ in costs) / examples),
+            "overhead": round(sum(each for _, each in costs)),
         }
+        if self._last:
+            summary = f"The gradients that `{name}` leaves for last."
+            facts["products"] = Code(self._write_kernel(f"{self._name}_products", summary, self._last, {}))
+            facts["matrices"] = tuple(nest.store.storage.parameter for nest in self._last)
         return Call("KernelPass", (Code(name),), {key: fact for key, fact in facts.items() if fact})
 
     def _write_stages(self) -> Code:
@@ -76,7 +99,7 @@ class PassWriter:
         expected = [
             Call("batch.expect", (Code(self._places.timeline(node.rows)), node.shape)) for node in results
         ]
-        sizes = self._workspace.fixed, self._workspace.per_row
+        sizes = self._sizes["fixed"], self._sizes["per_row"]
         reserve = Call("batch.reserve", (*sizes, tuple(Code(each.code) for each in given)))
         name, lines = (
             self._module.names.fresh(self._name),
@@ -88,16 +111,24 @@ class PassWriter:
 
     def _chain_call(self, step: ChainCall) -> Call:
         def array(storage: Storage) -> Call:
-            offset = self._workspace.offsets[storage]
+            offset = self._offsets[storage]
             if storage.has_rows:
                 return Call("batch.by_rows", (offset, footprint(storage), storage.size))
             return Call("batch.part", (offset, storage.size))
 
-        method = next(iter(step.results)) if set(step.results) <= {"path", "log_partition"} else "smooth"
-        args = Code(f"{self._module.layer(step.hmm)}.{method}"), Code(step.steps), *map(array, step.args)
-        return Call("batch.chain", args, {name: array(storage) for name, storage in step.results.items()})
+        method, returns = next(
+            (method, returns)
+            for method, (arguments, returns) in _LAYER_METHODS.items()
+            if arguments == len(step.args) and set(step.results) <= set(returns)
+        )
+        layer = self._module.layer(step.hmm, derivatives=method == "change")
+        args = Code(f"{layer}.{method}"), Code(step.steps), *map(array, step.args)
+        into = {name: array(step.results[name]) if name in step.results else None for name in returns}
+        return Call("batch.chain", args, into)
 
-    def _write_kernel(self, name: str, summary: str, steps: list[Step], passed: dict[FromBatch, str]) -> str:
+    def _write_kernel(
+        self, name: str, summary: str, steps: Sequence[Step], passed: dict[FromBatch, str]
+    ) -> str:
         """Declares each buffer just before the first nest that uses it."""
         module, name = self._module, self._module.names.fresh(name)
         scope = module.names.scope()
@@ -128,8 +159,9 @@ class PassWriter:
             return f"table_buffer({table})"
         if isinstance(source, str):
             return f"by_rows({source}, {storage.size})" if storage.has_rows else source
-        offset = self._workspace.offsets[storage]
+        offset = self._offsets[storage]
         if grows_with_batch(storage):
-            return f"work.{'by_lanes' if storage.by_lanes else 'by_rows'}({offset}, {size})"
+            area = "work.kept" if storage.is_kept else "work"
+            return f"{area}.{'by_lanes' if storage.by_lanes else 'by_rows'}({offset}, {size})"
         part = f"work.part({offset}, {size})"
         return f"by_lanes({part}, {pitch_of(storage.fixed_rows)})" if storage.fixed_rows else part

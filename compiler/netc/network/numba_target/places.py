@@ -69,8 +69,10 @@ class Places:
 
     def gradient(self, name: str) -> Storage:
         """A parameter's share of the flat gradient. The loss follows the last one."""
-        if name in self._layout.params:
-            return self._part("results", f"d_{name}", self._layout.params[name])
+        if slot := self._layout.params.get(name):
+            storage = self._part("results", f"d_{name}", slot)
+            storage.parameter = slot.offset, storage.size
+            return storage
         return self._part("results", "loss", Slot(self._layout.trainable_size, ()))
 
     def result(self, position: int, name: str, node: Node) -> Storage:

@@ -65,11 +65,24 @@ class _NestPrinter:
             element = f"lambda {self._axes[rows]}, {self._axes[cells]}: {self._value(nest.value).text}"
             result = self._named[nest.store.storage]
             return [f"copy_turned({result}, {self._extent(rows)}, {cells.extent}, {element})"]
-        value = self._value(nest.value)
-        lines = [*self._body, f"{self._access(nest.store)} {'+=' if nest.adds else '='} {value.text}"]
+        value, lines = self._value(nest.value).text, self._body
+        if nest.is_last:
+            gradient, cell = self._named[nest.store.storage], self._affine(nest.store.cell)
+            lines[:0] = [f"{gradient}.prefetch({cell})"] if nest.inner else []
+            lines += self._wrapped(f"{gradient}.add({cell}, ", value, ")")
+        else:
+            lines += self._wrapped(f"{self._access(nest.store)} {'+=' if nest.adds else '='} ", value)
         for head in reversed(self._outer_loops()):
             lines = [head, *indented(lines)]
         return lines
+
+    def _fits(self, line: str) -> bool:
+        return len(line) + 4 * (1 + self._nest.repeats + len(self._outer_loops())) <= WIDTH
+
+    def _wrapped(self, start: str, value: str, end: str = "") -> list[str]:
+        if self._fits(start + value + end):
+            return [start + value + end]
+        return [start.rstrip() if end else f"{start}(", *indented([value]), ")"]
 
     def _outer_loops(self) -> list[str]:
         nest = self._nest
@@ -89,13 +102,19 @@ class _NestPrinter:
         is_short = prod(a.extent for a in nest.inner) <= _UNROLLED_TERMS and not any(
             a.bounds for a in nest.inner
         )
+        if nest.is_last and any(axis.is_rows for axis in nest.inner):
+            return f"for {self._axes[nest.inner[0]]} in batch.every_row()"
         loops = []
         for axis in sorted(nest.inner, key=lambda axis: axis is nest.lanes):
             cover = "across_lanes" if axis is nest.lanes else "range" if is_short else "loop"
+            if cover == "loop" and axis is nest.inner[-1] and nest.interleaves:
+                cover = "interleaved"
             loops.append(f"for {self._axes[axis]} in {cover}({self._extent(axis)})")
         return " ".join(loops) or "for _ in range(1)"
 
     def _extent(self, axis: Axis) -> str:
+        if self._nest.is_last and axis is self._nest.tile_rows:
+            return f"batch.portion({axis.extent})"
         bounds = (
             self._access(each)
             if isinstance(each, Access)
@@ -129,9 +148,9 @@ class _NestPrinter:
     def _value(self, formula: Formula) -> Expression:
         if formula not in self._locals:
             value = self._fresh_value(formula)
-            if self._uses[formula] > 1 and formula.args:
+            if self._uses[formula] > 1 and formula.args and not value.text.isidentifier():
                 name = self._names.fresh(formula.name or "value")
-                self._body.append(f"{name} = {value.text}")
+                self._body += self._wrapped(f"{name} = ", value.text)
                 value = Expression(name)
             self._locals[formula] = value
         return self._locals[formula]
@@ -171,6 +190,5 @@ class _NestPrinter:
             )
         loops = self._inner_loops()
         line = f"{start}{term.text} {loops})"
-        fits = len(line) + 4 * (len(nest.outer) + 1) <= WIDTH
-        self._body += [line] if fits else [start, *indented([term.text, loops]), ")"]
+        self._body += [line] if self._fits(line) else [start, *indented([term.text, loops]), ")"]
         return Expression(result)

@@ -21,6 +21,7 @@ from netc.network.numba_target.nests import (
 # Costs are in vector instructions, for the widest vectors, where a bad choice hurts most.
 _WIDTH = 16
 _GATHER = 24  # A load or store whose lanes are apart goes a lane at a time.
+_LOOK_UP = 2  # Reading an index from a table, and making it an address.
 _ACROSS = 8  # Adding up the lanes of a vector.
 _TURN = 6 / _WIDTH  # Transposing one number: four shuffles, a load and a store for each vector.
 # Below this many terms, a sum is over before its latency matters.
@@ -40,17 +41,20 @@ def vectorise(steps: list[Step]) -> list[Step]:
             nest.lanes = min([None, *_lane_choices(nest)], key=lambda axis: _cost(nest, axis))
             planned += _turn_factors(nest, turned)
             _choose_tile(nest)
+            nest.interleaves = _is_one_chain(nest)
         planned.append(step)
     return planned
 
 
-def cost_of(step: Step) -> float:
-    """Roughly the vector instructions of a vectorised step, at its axes' typical extents."""
-    if isinstance(step, Repeat):
-        return sum(map(cost_of, step.nests)) * (step.over if isinstance(step.over, int) else 1)
-    if not isinstance(step, Nest):
-        return 0
-    return _TURN * _points(step.outer) if step.turns else _cost(step, step.lanes)
+def cost_of(step: Step) -> tuple[float, float]:
+    """Roughly the vector instructions of a vectorised step: for a typical chunk, and more for any chunk."""
+    for_rows = overhead = 0.0
+    for nest in nests_of(step):
+        times = step.over if isinstance(step, Repeat) and isinstance(step.over, int) else 1
+        for_rows += times * (_TURN * _points(nest.outer) if nest.turns else _cost(nest, nest.lanes))
+        tables = sum(access.storage.is_index_table for access in nest.accesses())
+        overhead += times * tables * _LOOK_UP * _points([a for a in nest.outer + nest.inner if not a.is_rows])
+    return for_rows, overhead
 
 
 def _points(axes: list[Axis]) -> int:
@@ -85,19 +89,8 @@ def _only_turns(nest: Nest) -> bool:
     return whole and nest.store.storage.by_lanes != source.storage.by_lanes
 
 
-def _can_block(nest: Nest, axes: list[Axis]) -> bool:
-    """Whether one tile can span these outer axes: its places must differ, and share their inner loops."""
-    bounds = [bound for axis in nest.inner for bound in axis.bounds if isinstance(bound, Access)]
-    if any(nest.store.looks_up(axis) or any(bound.follows(axis) for bound in bounds) for axis in axes):
-        return False
-    if not all(nest.store.follows(axis) for axis in axes):
-        return False
-    steps = sorted((abs(nest.store.cell.factor(axis)), axis.extent) for axis in axes if not axis.is_rows)
-    return all(step >= sum(s * (e - 1) for s, e in steps[:at]) + 1 for at, (step, _) in enumerate(steps))
-
-
 def _lane_choices(nest: Nest) -> Iterator[Axis]:
-    yield from (axis for axis in reversed(nest.outer) if _can_block(nest, [axis]))
+    yield from (axis for axis in reversed(nest.outer) if nest.can_block([axis]))
     if nest.reduction and nest.reduction.function != "argmax" and not nest.position_store:
         for axis in reversed(nest.inner):
             is_read = any(part.access and part.access.follows(axis) for part in _loads(nest.reduction))
@@ -194,7 +187,7 @@ def _choose_tile(nest: Nest) -> None:
     if not nest.reduction or nest.reduction.function != "sum" or not nest.inner:
         return
     lanes = [nest.lanes] if nest.lanes in nest.outer else []
-    free = [axis for axis in nest.outer if axis not in lanes and _can_block(nest, [axis, *lanes])]
+    free = [axis for axis in nest.outer if axis not in lanes and nest.can_block([axis, *lanes])]
     factors = [part.access for part in _loads(nest.reduction) if part.access]
     if len(factors) != 2:
         if _points(nest.inner) >= _LONG_SUM:
@@ -207,6 +200,20 @@ def _choose_tile(nest: Nest) -> None:
         fits = not (columns and other.follows(columns)) and not (rows and in_lanes.follows(rows))
         axes = [axis for axis in tile if axis]
         # Beyond twelve, a longer axis fills no more registers.
-        return prod(min(axis.extent, 12) for axis in axes) if fits and _can_block(nest, axes + lanes) else 0
+        return prod(min(axis.extent, 12) for axis in axes) if fits and nest.can_block(axes + lanes) else 0
 
     nest.tile_columns, nest.tile_rows = max(permutations([*reversed(free), None, None], 2), key=worth)
+
+
+def _is_one_chain(nest: Nest) -> bool:
+    """Whether a long sum has so few results at a time that each addition would wait for the last."""
+    if (
+        not nest.reduction
+        or nest.reduction.function != "sum"
+        or not nest.inner
+        or nest.tile_rows
+        or nest.tile_columns
+    ):
+        return False
+    last = nest.inner[-1]
+    return not last.bounds and last.extent >= _LONG_SUM and (not nest.lanes or nest.lanes.extent < 8 * _WIDTH)

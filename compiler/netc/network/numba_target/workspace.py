@@ -1,6 +1,7 @@
 """Gives each temporary buffer a place. Buffers that are never live together share one, and so share cache."""
 
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 
 from netc.network.numba_target.nests import Step, Storage, storages_of
 
@@ -27,33 +28,30 @@ def footprint(storage: Storage) -> int:
     return pitch_of(storage.size) if storage.has_rows and not storage.by_lanes else storage.size
 
 
-@dataclass(frozen=True)
-class Workspace:
-    """`fixed` numbers, and then `per_row` more for each row of the batch."""
-
-    offsets: dict[Storage, int]
-    fixed: int
-    per_row: int
+def area_of(storage: Storage) -> str:
+    """`fixed` numbers come first, then `per_row` more for each row. `kept` ones are in another array."""
+    return "kept" if storage.is_kept else "per_row" if grows_with_batch(storage) else "fixed"
 
 
-def allocate(steps: list[Step]) -> Workspace:
+def allocate(steps: Sequence[Step]) -> tuple[dict[Storage, int], Counter[str]]:
+    """Each buffer's offset within its area, and the size of each area."""
     used = [[storage for storage in storages_of(step) if storage.source is None] for step in steps]
     last_use = {storage: at for at, storages in enumerate(used) for storage in storages}
     offsets: dict[Storage, int] = {}
-    live: dict[bool, dict[Storage, range]] = {False: {}, True: {}}
-    ends = {False: 0, True: 0}
+    live: dict[str, dict[Storage, range]] = defaultdict(dict)
+    sizes: Counter[str] = Counter()
     for at, storages in enumerate(used):
         for storage in storages:
             if storage not in offsets:
-                area = grows_with_batch(storage)
-                size = footprint(storage) if area else -(-footprint(storage) // _LINE) * _LINE
+                area, size = area_of(storage), footprint(storage)
+                size = -(-size // _LINE) * _LINE if area == "fixed" else size
                 offsets[storage] = start = _first_gap(list(live[area].values()), size)
                 live[area][storage] = range(start, start + size)
-                ends[area] = max(ends[area], start + size)
+                sizes[area] = max(sizes[area], start + size)
         for storage in storages:
             if last_use[storage] == at:
-                del live[grows_with_batch(storage)][storage]
-    return Workspace(offsets, ends[False], ends[True])
+                del live[area_of(storage)][storage]
+    return offsets, sizes
 
 
 def _first_gap(taken: list[range], size: int) -> int:

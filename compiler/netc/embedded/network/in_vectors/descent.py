@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from netc.embedded.functions import noise_key
-from netc.embedded.network.in_vectors.passes import ExampleChunk, KernelPass, Workspace
+from netc.embedded.network.in_vectors.passes import ChunkRun, ExampleChunk, KernelPass, Workspace
 from netc.embedded.network.in_vectors.update import UpdatePlan, Updater
 from netc.embedded.vector.control import loop, loop_while, when
 from netc.embedded.vector.jit import compiled
@@ -34,21 +34,25 @@ def descent_kernel(which: KernelPass, plan: UpdatePlan, count: int) -> Any:
 
     The members of a team divide the parts, and then the weights, between them, so the result does not
     depend on how many they are. With no steps, it only adds up the gradients.
+
+    Where the plan says so, the large gradients are never stored. Each member forms its rows of them from what
+    all the chunks kept, and moves those weights on the spot, so far less passes between the members' caches.
     """
+    spacing = which.kept * count
 
     def descend(
-        work: Buffer,
-        team: Any,
-        state: Any,
-        settings: Any,
-        data: Any,
-        examples: Any,
-        rates: Any,
-        counts: Any,
-        losses: Any,
+        work: Buffer, team: Any, state: Any, settings: Any, data: Any, schedule: Any, shared: Any
     ) -> Any:
-        (_, member, members), (batch, steps, earlier, seed), order = team, counts, examples[0]
-        updater, updates = Updater(plan, state, settings, team), Variable(earlier)
+        # A lone member is known while tracing, which spares it every division of the work.
+        team = team if plan.parts > 1 else (None, 0, 1)
+        (_, member, members), (kept, losses) = team, shared
+        examples, rates, batch, steps, earlier, seed = schedule
+        updater, updates, order = Updater(plan, state, settings, team), Variable(earlier), examples[0]
+
+        def workspace(slot: Any) -> Workspace:
+            return Workspace(
+                work, which.fixed, count, Workspace(kept.part(slot * spacing, spacing), 0, count)
+            )
 
         def add_gradients(start: Any, stop: Any, counts_loss: Any) -> None:
             scale = 1 / np.where(steps > 0, stop - start, 1).astype(work.dtype)
@@ -56,21 +60,30 @@ def descent_kernel(which: KernelPass, plan: UpdatePlan, count: int) -> Any:
                 gradient = updater.part(part)
                 for first in loop(start + part * count, stop, plan.parts * count):
                     chunk = fetch_chunk(count, examples, first, stop, scale, seed + updates)
-                    which.body(updater.weights, gradient, Workspace(work, which.fixed, count), data, chunk)
+                    own = workspace((first - start) // count if plan.in_place else part)
+                    which.body(updater.weights, gradient, own, data, chunk)
+                    if which.products and not plan.in_place:
+                        which.products(updater.weights, gradient, own, data, ChunkRun(count))
                 losses[16 * part] += np.where(counts_loss, gradient[plan.size] / scale, 0)
                 gradient[plan.size] = 0
 
-        def train_on(start: Any, stop: Any, rate: Any) -> None:
-            def picks(source: int) -> Any:
-                return (data[source][order[n]] for n in loop(start, stop))
+        def update(start: Any, stop: Any, rate: Any) -> Any:
+            descending = updater.descending(updates + 1, rate)
+            if which.products and plan.in_place:
+                run = ChunkRun(count, (stop - start + count - 1) // count, spacing, member, members)
+                which.products(updater.weights, descending, workspace(0), data, run)
+            return updater.step(
+                descending, lambda source: (data[source][order[n]] for n in loop(start, stop))
+            )
 
+        def train_on(start: Any, stop: Any, rate: Any) -> None:
             step = Variable(0)
             for _ in loop_while(lambda: step < np.maximum(steps, 1)):
                 add_gradients(start, stop, step == 0)
                 step.set(step + 1)
                 with when(steps > 0):
                     meet(*team)
-                    moved = updater.step(updates + 1, rate, picks)
+                    moved = update(start, stop, rate)
                     meet(*team)
                     updates.set(updates + moved)
                     with when(~moved):

@@ -19,7 +19,7 @@ from netc.embedded.network.in_vectors.passes import (
     as_kernel_data,
 )
 from netc.embedded.vector.control import loop
-from netc.embedded.vector.jit import compiled
+from netc.embedded.vector.jit import compiled, direct_entry
 from netc.embedded.vector.memory import Buffer, scratch_buffer
 from netc.embedded.vector.reductions import sum_of
 from netc.embedded.vector.team import in_parallel, usable_cores
@@ -31,6 +31,8 @@ CHUNK_CACHE = 512 * 1024
 # In vector instructions: the least work that pays for a thread, and the most before a look at Ctrl-C.
 WORTH_A_THREAD = 1_500_000
 LONGEST_CALL = 500_000_000
+# A workspace this small is safe on any thread's stack.
+STACK_NUMBERS = 8192
 
 
 @cache
@@ -57,16 +59,18 @@ def inference_kernel(which: KernelPass, count: int) -> Any:
 
 
 @cache
-def lone_example_kernel(which: KernelPass) -> Any:
+def lone_example_entry(which: KernelPass, shape: tuple[int, ...], dtype: Any) -> Any:
     """For one input and one output. It checks the input itself, and returns 0 unless that is finite."""
 
-    def run(weights: Buffer, result: Buffer, work: Buffer, x: Buffer) -> Any:
+    def run(weights: Buffer, result: Buffer, x: Buffer) -> Any:
         rows, keys = scratch_buffer(1, np.int64), scratch_buffer(1, np.uint32)
         rows[0] = keys[0] = 0
-        which.body(weights, [result], Workspace(work, which.fixed, 1), [x], ExampleChunk(1, rows, keys=keys))
-        return sum_of(x[i] * 0 for i in across_lanes(x.size)) == 0
+        work = Workspace(scratch_buffer(which.fixed, dtype), which.fixed, 1)
+        which.body(weights, [result], work, [x], ExampleChunk(1, rows, keys=keys))
+        return sum_of(x[i] * 0 for i in across_lanes(math.prod(shape))) == 0
 
-    return compiled(run, f"{which.body.__name__}_checked")
+    arrays = (np.empty(each, dtype) for each in (1, which.shapes[0], shape))
+    return direct_entry(compiled(run, f"{which.body.__name__}_checked"), *arrays)
 
 
 class VectorInference(PooledWork):
@@ -74,22 +78,28 @@ class VectorInference(PooledWork):
 
     def __init__(self, seed: int = 0) -> None:
         super().__init__(seed)
-        first = self.inputs[0]
-        is_plain = len(self.inputs) == len(self.outputs) == 1 and not first.is_category
-        self._lone_shape = first.shape if is_plain and first.shape else None
-        self._lone_pass = self._passes["forward_one"]
-        self._lone_kernel = lone_example_kernel(self._lone_pass)
+        first, which = self.inputs[0], self._passes["forward_one"]
+        is_plain = len(self.inputs) == len(self.outputs) == 1 and first.shape and not first.is_category
+        self._lone_shape = first.shape if is_plain and which.fixed <= STACK_NUMBERS else None
+        self._lone: Any = None
 
     def forward(self, x: Any) -> Any:
         """The output values for one example or a batch; a dict of them if there are several outputs."""
-        if type(x) is np.ndarray and x.shape == self._lone_shape and self._ready and x.dtype.kind == "f":
-            which = self._lone_pass
-            result, work = np.empty(which.shapes[0], self._dtype), self._take_work(which.fixed)
-            is_finite = self._lone_kernel(self._weights, result, work, x.astype(self._dtype, "C"))
-            self._spare_work.append(work)
-            if is_finite:
-                return result if result.ndim else result[()]
-        return super().forward(x)
+        if type(x) is not np.ndarray or x.shape != self._lone_shape or not self._ready:
+            return super().forward(x)
+        # One example takes less time than the general checks, so it has a short way of its own.
+        if self._lone is None:
+            which, dtype = self._passes["forward_one"], self._weights.dtype
+            self._lone = lone_example_entry(which, x.shape, dtype), which.shapes[0], dtype
+        entry, shape, dtype = self._lone
+        result = np.empty(shape, dtype)
+        if x.dtype is dtype and x.flags.carray:
+            is_done = entry((self._weights, result, x))
+        else:
+            is_done = x.dtype.kind == "f" and entry((self._weights, result, x.astype(dtype, "C")))
+        if not is_done:
+            return super().forward(x)
+        return result if shape else result[()]
 
     def _forward(self, data: EncodedExamples, decide: bool) -> tuple[Array, ...]:
         return self._infer("forward", data, np.arange(data.count))
@@ -99,7 +109,7 @@ class VectorInference(PooledWork):
         # One chunk size for each model, so that no size of data compiles anything new.
         count = next((n for n in (64, 32) if which.per_row * n * self._weights.itemsize <= CHUNK_CACHE), 16)
         alone = self._passes.get(f"{kind}_one")
-        if alone and alone.cost * examples <= which.cost * count / 2:
+        if alone and alone.instructions(1) * examples <= which.instructions(count) / 2:
             which, count = alone, 1
         kernel, chunks = inference_kernel(which, count), -(-examples // count)
         results = tuple(np.empty((chunks * count, *shape), self._dtype) for shape in which.shapes)

@@ -15,6 +15,57 @@ from netc.embedded.network.in_vectors.update import UpdatePlan, update_settings
 from netc.embedded.network.learning import NetworkLearning
 from netc.embedded.vector.team import SIGNAL_SPACING, in_lockstep, usable_cores
 
+# Past this many examples, keeping them all for the products costs more than storing the gradient.
+LARGEST_KEPT_BATCH = 512
+
+
+def divide_batch(
+    many: KernelPass, one: KernelPass, weights: int, itemsize: int, batch: int, threads: int
+) -> tuple[KernelPass, int, int]:
+    """The pass, the chunk size and the number of threads that should finish a batch soonest."""
+    vectors = weights * itemsize / 64
+
+    def instructions(division: tuple[KernelPass, int, int]) -> float:
+        which, count, parts = division
+        # Every chunk goes through all the weights and gradients, and a large one leaves the nearest caches.
+        spills = which.per_row * count * itemsize > CHUNK_CACHE
+        chunk = which.instructions(count) * (1.1 if spills else 1) + (4 * vectors if count > 1 else 0)
+        # Threads meet twice in each step, and pass the weights and gradients between their caches.
+        exchange = 25_000 + 25 * vectors if parts > 1 else 0
+        return -(-batch // (count * parts)) * chunk + 10 * vectors / parts + exchange
+
+    sizes = [(one, 1), *((many, count) for count in (16, 32, 64))]
+    return min(((*size, parts) for parts in range(1, threads + 1) for size in sizes), key=instructions)
+
+
+class Descent:
+    """A training kernel for one kind of batch, and its memory. The gradients are zero between calls."""
+
+    def __init__(self, model: VectorLearning, batch: int, needs_gradient: bool, threads: int) -> None:
+        self.kind, size, dtype = (batch, needs_gradient, threads), model._trainable_size, model._dtype
+        passes = model._passes["gradient"], model._passes["gradient_one"]
+        self.which, count, self.parts = divide_batch(*passes, size, model._weights.itemsize, batch, threads)
+        in_place = not needs_gradient and batch <= (LARGEST_KEPT_BATCH if count > 1 else 1)
+        plan = UpdatePlan(
+            model._optimizer, size, self.parts, model._embeddings, self.which.matrices * in_place
+        )
+        self.kernel = descent_kernel(self.which, plan, count)
+        self.gradients = aligned_zeros(self.parts * (size + 16), dtype)
+        self.work = [aligned_zeros(self.which.room_for(count), dtype) for _ in range(self.parts)]
+        self.kept = aligned_zeros(
+            self.which.kept * count * max(self.parts, -(-batch // count) * in_place), dtype
+        )
+
+    def run(self, examples: int, *arguments: Any) -> tuple[int, float]:
+        """The new count of updates, and the sum of the losses."""
+        members = self.parts if self.which.cost * examples >= 2 * WORTH_A_THREAD else 1
+        losses, signals = np.zeros(16 * self.parts), np.zeros(SIGNAL_SPACING * members, np.int64)
+
+        def member(number: int) -> Any:
+            return self.kernel(self.work[number], (signals, number, members), *arguments, (self.kept, losses))
+
+        return in_lockstep(member, members)[0], sum(losses[::16].tolist())
+
 
 class VectorLearning(VectorInference, NetworkLearning):
     _embeddings: ClassVar[tuple[tuple[int, int, int, int], ...]] = ()
@@ -24,56 +75,39 @@ class VectorLearning(VectorInference, NetworkLearning):
 
     def _gradient(self, data: EncodedExamples, order: Array, shares: Array) -> tuple[float, Array]:
         settings = {**self.settings, "batch": len(order), "steps": 0}
-        loss, parts = self._run_descent(data, order, shares, np.zeros(1), settings)
-        return loss, parts[:, : self._trainable_size].sum(axis=0)
+        loss, descent = self._run_descent(data, order, shares, np.zeros(1), settings)
+        gradient = descent.gradients.reshape(descent.parts, -1)[:, : self._trainable_size].sum(axis=0)
+        descent.gradients.fill(0)
+        self._descent = descent
+        return loss, gradient
 
     def _descend(
         self, data: EncodedExamples, order: Array, weights: Array | None, rates: Array, settings: Any
     ) -> float:
         weights = np.ones(len(order), self._dtype) if weights is None else weights
-        return self._run_descent(data, order, weights, rates, settings)[0]
-
-    def _division(self, batch: int) -> tuple[KernelPass, int, int]:
-        """The pass, the chunk size and the number of threads that should finish a batch soonest."""
-        many, one, vectors = self._passes["gradient"], self._passes["gradient_one"], self._trainable_size / 16
-
-        def instructions(division: tuple[KernelPass, int, int]) -> float:
-            which, count, parts = division
-            spills = which.per_row * count * self._weights.itemsize > CHUNK_CACHE
-            chunk = which.cost * count * (1.15 if spills else 1) + (4 * vectors if count > 1 else 0)
-            # Threads meet twice in each step, and pass all the weights and gradients between their caches.
-            exchange = 2000 + 16 * vectors if parts > 1 else 0
-            return -(-batch // (count * parts)) * chunk + 10 * vectors / parts + exchange
-
-        sizes = [(one, 1), *((many, count) for count in (16, 32, 64, 128))]
-        threads = range(1, (self.threads or usable_cores()) + 1)
-        return min(((which, count, parts) for parts in threads for which, count in sizes), key=instructions)
+        loss, self._descent = self._run_descent(data, order, weights, rates, settings)
+        return loss
 
     def _run_descent(
         self, data: EncodedExamples, order: Array, weights: Array, rates: Array, settings: Any
-    ) -> tuple[float, Array]:
-        which, count, parts = self._division(min(settings["batch"], data.count))
-        members = parts if which.cost * len(order) >= 2 * WORTH_A_THREAD else 1
-        plan = UpdatePlan(self._optimizer, self._trainable_size, parts, self._embeddings)
-        kernel = descent_kernel(which, plan, count)
-        gradients = aligned_zeros(parts * (plan.size + 16), self._dtype)
-        losses, signals = np.zeros(16 * parts), np.zeros(SIGNAL_SPACING * members, np.int64)
-        # A gradient alone needs no moments, but stand-ins let it share the kernel that trains.
-        moments = self._moments if settings["steps"] else (gradients,) * self._optimizer.moments(settings)
-        shared = (
-            (self._weights, moments, () if self._free is None else (self._free,), gradients),
-            update_settings(self._optimizer, settings),
-            as_kernel_data(*data.arrays),
-            as_kernel_data(order, data.ids(order), weights),
-            rates,
-            (settings["batch"], settings["steps"], self._updates, self._noise_seed),
-            losses,
+    ) -> tuple[float, Descent]:
+        """Takes the last call's `Descent` away while it is in use, so that no other call can get it."""
+        batch, steps = min(settings["batch"], data.count), settings["steps"]
+        kind = (
+            batch,
+            bool(not steps or settings["clip"] or settings["tolerance"]),
+            self.threads or usable_cores(),
         )
-
-        def run(member: int) -> None:
-            work = self._take_work(which.room_for(count))
-            self._updates = kernel(work, (signals, member, members), *shared)
-            self._spare_work.append(work)
-
-        in_lockstep(run, members)
-        return float(losses.sum()), gradients.reshape(parts, -1)
+        descent = self.__dict__.pop("_descent", None)
+        descent = descent if descent and descent.kind == kind else Descent(self, *kind)
+        # A gradient alone needs no moments, but stand-ins let it share a kernel that trains.
+        moments = self._moments if steps else (descent.gradients,) * self._optimizer.moments(settings)
+        *arrays, order, ids, weights = as_kernel_data(*data.arrays, order, data.ids(order), weights)
+        self._updates, loss = descent.run(
+            len(order),
+            (self._weights, moments, () if self._free is None else (self._free,), descent.gradients),
+            update_settings(self._optimizer, settings),
+            tuple(arrays),
+            ((order, ids, weights), rates, batch, steps, self._updates, self._noise_seed),
+        )
+        return loss, descent

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from netc.embedded.columns import Array
 from netc.embedded.network.base import NetworkBase
 from netc.embedded.network.examples import aligned_zeros
+from netc.embedded.vector.control import loop
 from netc.embedded.vector.matrix import BufferMatrix, by_lanes, by_rows
 from netc.embedded.vector.memory import Buffer
+from netc.embedded.vector.tiling import Portion
 
 
 @dataclass(frozen=True)
@@ -19,7 +21,14 @@ class KernelPass:
     shapes: tuple[tuple[int, ...], ...] = ()  # Of each result, for one example.
     fixed: int = 0  # The workspace holds this many numbers,
     per_row: int = 0  # and this many more for each row.
-    cost: int = 1  # Roughly the vector instructions for one example.
+    cost: int = 1  # Roughly the vector instructions for one example,
+    overhead: int = 0  # and for a chunk of any size.
+    products: Callable[..., None] | None = None  # The gradients that `body` leaves for last,
+    matrices: tuple[tuple[int, int], ...] = ()  # the offset and size of each,
+    kept: int = 0  # and the numbers that it keeps for them, for each row.
+
+    def instructions(self, count: int) -> int:
+        return self.cost * count + self.overhead
 
     def room_for(self, rows: int) -> int:
         return self.fixed + self.per_row * rows
@@ -30,6 +39,7 @@ class Workspace:
     memory: Buffer
     fixed: int
     rows: Any
+    kept: Any = None  # Another workspace, for what the products need from this chunk.
 
     def part(self, offset: int, size: int) -> Buffer:
         return self.memory.part(offset, size)
@@ -54,12 +64,29 @@ class ExampleChunk:
     keys: Buffer | None = None  # What seeds its noise.
 
 
+@dataclass(frozen=True)
+class ChunkRun:
+    """Chunks whose workspaces lie `spacing` apart, and the team that divides the products over them."""
+
+    count: int
+    chunks: Any = 1
+    spacing: int = 0
+    member: Any = 0
+    members: Any = 1
+
+    def every_row(self) -> Iterator[Any]:
+        return ((chunk * self.spacing, n) for chunk in loop(self.chunks) for n in loop(self.count))
+
+    def portion(self, extent: int) -> Portion:
+        return Portion(extent, self.member, self.members)
+
+
 def as_kernel_data(*arrays: Array) -> tuple[Array, ...]:
     """Flat and read-only, so that Numba sees one type and compiles once."""
-    views = tuple(each.reshape(-1) for each in arrays)
+    views = [each.ravel() for each in arrays]
     for view in views:
-        view.setflags(write=False)
-    return views
+        view.setflags(False)
+    return tuple(views)
 
 
 class PooledWork(NetworkBase):

@@ -50,7 +50,8 @@ def update_kernel(plan: UpdatePlan) -> Any:
         with subnormals_flushed():
             updater = Updater(plan, state, settings, (None, 0, 1))
             return updater.step(
-                number, rate, lambda source: (rows[source][n] for n in loop(rows[source].size))
+                updater.descending(number, rate),
+                lambda source: (rows[source][n] for n in loop(rows[source].size)),
             )
 
     return compiled(run, f"update_{plan.name}")
@@ -122,15 +123,15 @@ class SequenceBatch:
         ]
 
     def chain(
-        self, recursion: Callable[..., Any], steps: Timeline, scores: Array, edges: Array, **into: Array
+        self, recursion: Callable[..., Any], steps: Timeline, *given: Array, **into: Array | None
     ) -> None:
         """Runs an HMM's recursion, which takes whole sequences, between two kernels."""
-        found = recursion(steps.unpacked(scores[: steps.size]), steps.lengths, edges)
-        names = ("log_partition", "posterior", "counts") if isinstance(found, tuple) else into
-        for name, values in zip(names, found if isinstance(found, tuple) else [found], strict=True):
-            if name in into:
+        scores, *others = (steps.unpacked(each[: steps.size]) if each.ndim == 2 else each for each in given)
+        found = recursion(scores, steps.lengths, *others)
+        for (name, place), values in zip(into.items(), found if len(into) > 1 else [found], strict=True):
+            if place is not None:
                 rows = values[steps.rows()] if name in ("posterior", "path") else values
-                into[name][: len(rows)] = rows.reshape(len(rows), into[name].shape[1])
+                place[: len(rows)] = rows.reshape(len(rows), place.shape[1])
 
     def finish(self) -> list[Array]:
         self.model._spare_work.append(self._work)

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from netc.embedded.network.optimizers import UpdateRule, clip_factor
 from netc.embedded.vector.control import when
+from netc.embedded.vector.memory import Buffer, each_register
 from netc.embedded.vector.reductions import sum_of
 from netc.embedded.vector.team import meet
 from netc.embedded.vector.tile import Variable, as_tile
-from netc.embedded.vector.tiling import across_lanes, in_lanes
+from netc.embedded.vector.tiling import Portion, across_lanes, cut_blocks, in_lanes
 
 
 @dataclass(frozen=True)
@@ -23,17 +24,49 @@ class UpdatePlan:
     size: int  # Of the weights that train.
     parts: int  # The gradient is the sum of this many, each followed by a line that holds its loss.
     embeddings: tuple[tuple[int, int, int, int], ...]  # Offset, rows, width, and the data that picks rows.
+    in_place: tuple[
+        tuple[int, int], ...
+    ] = ()  # Matrices that move as their gradient is formed: offset, size.
 
     @property
     def name(self) -> str:
         """Tells plans apart in Numba's cache."""
-        numbers = zlib.crc32(repr((self.size, self.parts, self.embeddings)).encode())
+        numbers = zlib.crc32(repr((self.size, self.parts, self.embeddings, self.in_place)).encode())
         return f"{self.optimizer.rule.__name__}_{self.optimizer.decay.__name__}_{numbers:x}"
 
 
 def update_settings(optimizer: UpdateRule, settings: Any) -> tuple[Any, ...]:
-    limits = (float(settings[name] or 0) for name in ("tolerance", "clip", "weight_decay"))
+    limits = [float(settings[name] or 0) for name in ("tolerance", "clip", "weight_decay")]
     return (*limits, optimizer.numbers(settings))
+
+
+@dataclass(frozen=True)
+class Descending:
+    """Stands in for a gradient's buffer: what is added to it moves the weights at once."""
+
+    optimizer: UpdateRule
+    arrays: tuple[Buffer, ...]  # The weights, then the moments.
+    free: tuple[Buffer, ...]  # Empty, or a 0 for each number that is fixed and a 1 for the others.
+    rate: Any
+    decay: Any
+    scalars: Any
+
+    def part(self, start: int, size: int) -> Descending:
+        arrays, free = (tuple(each.part(start, size) for each in group) for group in (self.arrays, self.free))
+        return replace(self, arrays=arrays, free=free)
+
+    def prefetch(self, position: Any) -> None:
+        for each in self.arrays:
+            each.prefetch(position)
+
+    def add(self, position: Any, value: Any) -> None:
+        for i, gradient in each_register(position, value):
+            weight, *moments = (each[i] for each in self.arrays)
+            decay = self.decay * self.free[0][i] if self.free else self.decay
+            weight, gradient = self.optimizer.decay(weight, gradient, decay, self.rate)
+            weight, moved = self.optimizer.rule(weight, gradient, tuple(moments), self.scalars)
+            for each, new in zip(self.arrays, (weight, *moved), strict=True):
+                each[i] = new
 
 
 class Updater:
@@ -43,8 +76,6 @@ class Updater:
         self.plan, self.team = plan, team
         self.weights, self.moments, self.free, self.gradients = state
         self.tolerance, self.clip, self.decay, self.numbers = settings
-        (_, member, members), lines = team, plan.size // 16
-        self.start, self.stop = 16 * (lines * member // members), 16 * (lines * (member + 1) // members)
 
     def part(self, number: Any) -> Any:
         return self.gradients.part(number * (self.plan.size + 16), self.plan.size + 16)
@@ -56,29 +87,40 @@ class Updater:
         for part in range(self.plan.parts):
             self.part(part)[i] = 0
 
-    def _mine(self, start: Any, stop: Any) -> Iterator[Any]:
-        start = np.maximum(start, self.start)
-        return (start + i for i in in_lanes(np.maximum(np.minimum(stop, self.stop) - start, 0)))
+    def _outside(self, skipped: Iterable[tuple[int, int]]) -> Iterator[Any]:
+        """This member's portion of all but these parameters. Each of them starts on a multiple of 16."""
+        start = 0
+        for stop, size in [*sorted(skipped), (self.plan.size, 0)]:
+            for line, _ in cut_blocks(Portion(stop - start, *self.team[1:]), 16) if stop > start else ():
+                yield from (start + line + i for i in in_lanes(16))
+            start = -(-(stop + size) // 16) * 16
 
     def _touched(self, picks: Callable[[int], Iterable[Any]]) -> Iterator[Any]:
         """Without moments or decay, the rows of an embedding that the batch did not pick stay as they are."""
-        if self.moments or not self.plan.embeddings:
-            yield from self._mine(0, self.plan.size)
+        plan, (_, member, members) = self.plan, self.team
+        if self.moments or not plan.embeddings:
+            yield from self._outside(plan.in_place)
             return
         with when(self.decay != 0):
-            yield from self._mine(0, self.plan.size)
+            yield from self._outside(plan.in_place)
         with when(self.decay == 0):
-            done = 0
-            for offset, rows, width, source in self.plan.embeddings:
-                yield from self._mine(done, offset)
+            yield from self._outside(
+                [*plan.in_place, *((at, rows * width) for at, rows, width, _ in plan.embeddings)]
+            )
+            for offset, _, width, source in plan.embeddings:
                 for row in picks(source):
-                    start = offset + np.maximum(row, 0).astype(np.int64) * width
-                    yield from self._mine(start, start + width)
-                done = offset + rows * width
-            yield from self._mine(done, self.plan.size)
+                    with when((row >= 0) & (row % members == member)):
+                        yield from (offset + row.astype(np.int64) * width + i for i in in_lanes(width))
 
-    def step(self, number: Any, rate: Any, picks: Callable[[int], Iterable[Any]]) -> Any:
-        """Makes update `number`, unless the gradient is under the tolerance. Says whether it did."""
+    def descending(self, number: Any, rate: Any) -> Descending:
+        """The means to make update `number`."""
+        optimizer, dtype = self.plan.optimizer, self.weights.dtype
+        scalars = tuple(as_tile(each, dtype) for each in optimizer.scalars(number, rate, self.numbers))
+        rate, decay = as_tile(rate, dtype), as_tile(self.decay, dtype)
+        return Descending(optimizer, (self.weights, *self.moments), self.free, rate, decay, scalars)
+
+    def step(self, descending: Descending, picks: Callable[[int], Iterable[Any]]) -> Any:
+        """Follows the gradient, unless it is under the tolerance. Says whether it did."""
         norm = Variable(0.0)
         with when((self.clip > 0) | (self.tolerance > 0)):
             squares = (np.square(self._gradient(i).astype(np.float64)) for i in across_lanes(self.plan.size))
@@ -86,22 +128,11 @@ class Updater:
             meet(*self.team)
         is_small = norm < self.tolerance
         with when(is_small):
-            for i in self._mine(0, self.plan.size):
+            for i in self._outside([]):
                 self._clear(i)
         with when(~is_small):
-            optimizer, dtype = self.plan.optimizer, self.weights.dtype
-            scalars: Any = tuple(
-                as_tile(each, dtype) for each in optimizer.scalars(number, rate, self.numbers)
-            )
-            scale: Any = np.where(self.clip > 0, clip_factor(norm, self.clip), 1.0)
-            rate, scale, decay = (as_tile(each, dtype) for each in (rate, scale, self.decay))
+            scale = as_tile(np.where(self.clip > 0, clip_factor(norm, self.clip), 1.0), self.weights.dtype)
             for i in self._touched(picks):
-                own_decay = decay * self.free[0][i] if self.free else decay
-                weight, gradient = optimizer.decay(
-                    self.weights[i], self._gradient(i) * scale, own_decay, rate
-                )
-                weight, moments = optimizer.rule(weight, gradient, tuple(m[i] for m in self.moments), scalars)
-                for buffer, value in zip((self.weights, *self.moments), (weight, *moments), strict=True):
-                    buffer[i] = value
+                descending.add(i, self._gradient(i) * scale)
                 self._clear(i)
         return ~is_small
