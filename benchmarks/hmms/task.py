@@ -8,7 +8,7 @@ import numpy as np
 
 Job = Literal["viterbi", "baum-welch", "likelihood"]
 
-ITERATIONS = 3
+ITERATIONS = 2
 """Baum-Welch updates in one run, each side starting from the same parameters."""
 
 

@@ -1,7 +1,8 @@
 """dynamax's recursions in one jitted float64 function, with the data already on the device.
 
 Sequences of one length go through `vmap` together, so nothing is padded. Transitions are counted by one
-matrix product, which is faster than dynamax's own scan.
+matrix product, which is faster than dynamax's own scan. The filter gets its matrix already transposed, or
+XLA would transpose it at every step, which is eight times slower at 256 states.
 """
 
 from collections import defaultdict
@@ -9,7 +10,8 @@ from collections import defaultdict
 import jax
 import jax.numpy as jnp
 import numpy as np
-from dynamax.hidden_markov_model import hmm_filter, hmm_posterior_mode, hmm_smoother
+from dynamax.hidden_markov_model import hmm_filter, hmm_posterior_mode
+from dynamax.hidden_markov_model.inference import hmm_backward_filter
 
 from benchmarks.case import Side
 from benchmarks.hmms.task import ITERATIONS, Job, Task
@@ -36,19 +38,30 @@ def _viterbi(given, batches):
     return _each(lambda x: hmm_posterior_mode(*_chain(given, x)), batches)
 
 
+def _filter(given, x):
+    start, matrix, scores = _chain(given, x)
+    turned = jax.lax.optimization_barrier(matrix.T)
+    return hmm_filter(start, None, scores, lambda step: turned.T)
+
+
 def _likelihood(given, batches):
-    return sum(each.sum() for each in _each(lambda x: hmm_filter(*_chain(given, x)).marginal_loglik, batches))
+    return sum(each.sum() for each in _each(lambda x: _filter(given, x).marginal_loglik, batches))
+
+
+def _two_filters(given, x):
+    found, (_, later) = _filter(given, x), hmm_backward_filter(*_chain(given, x)[1:])
+    posterior = found.filtered_probs * later
+    return found.filtered_probs, found.predicted_probs, posterior / posterior.sum(axis=1, keepdims=True)
 
 
 def _update(given, batches):
     first = moves = 0
     weights = []
-    for found in _each(lambda x: hmm_smoother(*_chain(given, x)), batches):
-        predicted = found.predicted_probs[:, 1:]
-        ratios = jnp.where(predicted > 0, found.smoothed_probs[:, 1:] / predicted, 0)
-        moves += jnp.einsum("nti,ntj->ij", found.filtered_probs[:, :-1], ratios) * given["matrix"]
-        first += found.smoothed_probs[:, 0].sum(axis=0)
-        weights.append(found.smoothed_probs.reshape(-1, len(first)))
+    for filtered, predicted, posterior in _each(lambda x: _two_filters(given, x), batches):
+        ratios = jnp.where(predicted > 0, posterior / predicted, 0)
+        moves += jnp.einsum("nti,ntj->ij", filtered[:, :-1], ratios[:, 1:]) * given["matrix"]
+        first += posterior[:, 0].sum(axis=0)
+        weights.append(posterior.reshape(-1, len(first)))
     weights, x = jnp.concatenate(weights), jnp.concatenate([x.reshape(-1, *x.shape[2:]) for x in batches])
     chain, visits = (
         {"start": first / first.sum(), "matrix": moves / moves.sum(1)[:, None]},

@@ -15,6 +15,8 @@ Array = NDArray[Any]
 
 MISSING_INDEX = -1
 UNKNOWN_INDEX = -2
+# A longer dot product wakes OpenBLAS's threads, which then spin on the cores that our own threads need.
+LONGEST_DOT = 8192
 
 
 class DataError(ValueError):
@@ -38,7 +40,12 @@ def is_missing(value: Any) -> bool:
 
 def surely_finite(numbers: Array) -> bool:
     """One quick pass with no temporary array. Huge finite numbers fail it too."""
-    return math.isfinite(np.vdot(numbers, numbers))
+    if numbers.size <= LONGEST_DOT:
+        return math.isfinite(np.vdot(numbers, numbers))
+    flat, rest = numbers.reshape(-1), numbers.size % LONGEST_DOT
+    pieces = flat[rest:].reshape(-1, LONGEST_DOT)
+    with np.errstate(all="ignore"):
+        return surely_finite(flat[:rest]) and math.isfinite(np.vecdot(pieces, pieces).sum())
 
 
 def plain_value(value: Any) -> Any:
@@ -87,10 +94,15 @@ class SymbolIndex(dict[Any, int]):
     def of_whole_numbers(self, values: Array, meaning: Any = int) -> Array:
         """Asks once for each number in the range of `values`, where that is less work."""
         low, high = (int(values.min()), int(values.max())) if values.size else (0, 0)
-        low = 0 if 0 <= low < 256 else low
         if high - low >= values.size or high >= 2**63:
             return self.of_each([meaning(each) for each in values.tolist()])
         table = self.of_each([meaning(each) for each in range(low, high + 1)])
+        # Many symbols that count up as their positions do need no look-up.
+        if abs(low) < 2**30 and values.size > 1000 and (np.diff(table) == 1).all():
+            shifted: Array = np.subtract(values, low - int(table[0]), dtype=np.int32, casting="unsafe")
+            return shifted
+        if 0 < low < 256:
+            table, low = np.concatenate([np.empty(low, np.int32), table]), 0
         return table.take(values.astype(np.intp) - low if low else values.astype(np.intp, copy=False))
 
     def of(self, values: Any) -> Array:

@@ -58,7 +58,7 @@ def generate(hmm: Hmm, options: Options, names: Names, snapshot: Mapping[str, An
 def _positions(positions: Iterable[int]) -> tuple[int, ...] | Code:
     listed = tuple(positions)
     if len(listed) > 8 and listed[-1] - listed[0] + 1 == len(listed):
-        return Code(f"range({listed[0]}, {listed[-1] + 1})" if listed[0] else f"range({len(listed)})")
+        return Code(f"np.arange({listed[0]}, {listed[-1] + 1})")
     return listed
 
 

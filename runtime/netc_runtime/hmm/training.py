@@ -29,7 +29,7 @@ class HmmTraining:
         _require_learning(self)
         try:
             corpus = open_corpus(self, sequences, labels)
-            restarts = chosen.restarts if self._has_choices() else 1
+            restarts = chosen.restarts if chosen.restarts > 1 and self._has_choices() else 1
             with progress_bar(restarts * chosen.iterations, "iteration", shown=progress) as bar:
                 _run_all(self, corpus, chosen, restarts, bar, runs)
         except KeyboardInterrupt:

@@ -141,3 +141,21 @@ def test_eight_threads_share_one_model(target):
 
     with ThreadPoolExecutor(8) as pool:
         np.testing.assert_equal(list(pool.map(answers, sequences)), list(map(answers, sequences)))
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", "i8", "u8"])
+def test_long_runs_of_whole_numbers_are_read_and_checked_as_short_ones_are(dtype):
+    model = hmm("input k: {3, 4, 5}; state A: k ~ categorical([0.5, 0.3, 0.2]); A -> A", "numpy")
+    x = np.tile([5, 3, 4, 3], 500).astype(dtype)
+    assert model.log_likelihood(x) == pytest.approx(500 * model.log_likelihood(x[:4]))
+    x[1234] = 2
+    with pytest.raises(ValueError, match="position 1234: 2 is not one of"):
+        model.log_likelihood(x)
+
+
+@pytest.mark.parametrize("position", [0, 19_999])
+def test_one_infinity_in_a_long_sequence_is_found(position):
+    x = np.zeros((20_000, 2))
+    x[position, 1] = -np.inf
+    with pytest.raises(ValueError, match=f"position {position}: -inf"):
+        load(VECTOR).log_likelihood(x)

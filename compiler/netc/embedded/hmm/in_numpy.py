@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from itertools import pairwise
+from itertools import pairwise, starmap
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,7 @@ class HmmSchedule:
         self.order = np.argsort(-lengths, kind="stable")
         active = np.bincount(lengths)[:0:-1].cumsum()[::-1]
         starts = np.concatenate([[0], active.cumsum()])
-        self.spans = list(pairwise(starts.tolist()))
+        self.starts = starts.tolist()
         steps = np.repeat(np.arange(len(active)), active)
         self.ranks = np.arange(len(steps)) - starts[steps]
         self.rows = bounds[self.order][self.ranks] + steps
@@ -59,43 +59,47 @@ class NumpyRecursions(HmmRecursions):
     ) -> tuple[Array, Array] | None:
         schedule, (listed, matrix), size = HmmSchedule(block.bounds), weights, self.lanes
         best, count, index = semiring is BEST_SEMIRING, len(schedule.order), rows.picks[schedule.rows]
-        pointers = np.empty((len(index), size), np.intp) if best else None
+        pointers = np.zeros((len(index), size), np.intp) if best else None
         both = np.empty((2, len(index), self.pitch), self.dtype) if best or record is None else record
         filtered, predicted = both[:, : len(index)]
         filtered[:, :size], filtered[:, size:], predicted[:] = rows.table[index], semiring.zero, semiring.zero
         totals = np.zeros(count, self.dtype)
         np.add.at(totals, schedule.ranks, rows.tops[index])
         times = np.multiply if semiring is SCALED_SEMIRING else np.add
-        row_starts = np.arange(0, count * size * size, size).reshape(count, size)
-        ahead = np.tile(entry, (count, 1))
-        for step, (start, stop) in enumerate(schedule.spans, 1):
-            now = filtered[start:stop]
-            if len(ahead) > stop - start:
-                ahead, row_starts = ahead[: stop - start], row_starts[: stop - start]
+        # NumPy is quicker on a plain vector than on a matrix of one row.
+        is_plain = count == 1 and matrix is not None
+        ahead = entry if is_plain else np.tile(entry, (count, 1))
+        row_starts = size * np.arange(ahead.size).reshape(ahead.shape)
+        for step, rows_now in enumerate(
+            range(len(index)) if is_plain else starmap(slice, pairwise(schedule.starts)), 1
+        ):
+            now = filtered[rows_now]
+            if len(ahead) > len(now):
+                ahead, row_starts = ahead[: len(now)], row_starts[: len(now)]
             if not step % STEPS_PER_RESCALING:
-                top = ahead.max(axis=1)
+                top = ahead.max(axis=-1, keepdims=True)
                 top[top.real == semiring.zero] = semiring.one
-                ahead = semiring.over(ahead, top[:, None])
-                totals[: len(top)] += semiring.log(top)
+                ahead = semiring.over(ahead, top)
+                totals[: len(top)] += semiring.log(top).ravel()
             if matrix is None:
                 times(now[:, :size], ahead, now[:, :size])
-                ahead = predicted[start:stop, :size]
+                ahead = predicted[rows_now, :size]
                 self.topology.between_steps.move(semiring, listed, now, ahead)
                 if pointers is not None:
-                    pointers[start:stop] = 0
-                    self.topology.between_steps.point_back(listed, now, ahead, pointers[start:stop])
+                    self.topology.between_steps.point_back(listed, now, ahead, pointers[rows_now])
             elif pointers is None:
-                ahead = times(now, ahead, now).dot(matrix.T, predicted[start:stop])
+                ahead = times(now, ahead, now).dot(matrix.T, predicted[rows_now])
             else:
-                terms = times(now, ahead, now)[:, None] + matrix
-                ahead = terms.take(terms.argmax(2, pointers[start:stop]) + row_starts)
+                times(now, ahead, now)
+                terms = (now if is_plain else now[:, None]) + matrix
+                ahead = terms.take(terms.argmax(-1, pointers[rows_now]) + row_starts)
         if semiring is SCALED_SEMIRING and any(
             SCALED_SEMIRING.is_lost(each).any() for each in (predicted, filtered[:, size:])
         ):
             return None
         if pointers is not None and record is not None:
             record[schedule.rows] = pointers
-        lasts = filtered[schedule.lasts, :size] if block.closes else ahead
+        lasts = filtered[schedule.lasts, :size] if block.closes else ahead.reshape(1, size)
         return lasts[schedule.unsorted], totals[schedule.unsorted]
 
     def backward(
@@ -113,7 +117,7 @@ class NumpyRecursions(HmmRecursions):
             (ratios,) = semiring.claim(1.0, predicted)
             ratios[schedule.lasts] *= not block.closes
         later = borders[: 0 if block.closes else 1]
-        for start, stop in reversed(schedule.spans):
+        for stop, start in pairwise(reversed(schedule.starts)):
             going = slice(start, start + len(later))
             if matrix is None:
                 rows = self.topology.between_steps.hand_back(

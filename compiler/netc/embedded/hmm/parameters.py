@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
@@ -51,8 +52,8 @@ class HmmParameters:
             places, value = self.places[name], np.asarray(given)
             if value.dtype.kind not in "fiub" or value.shape not in (places.shape, (*places.shape, 1)):
                 raise ValueError(f"{name!r} takes numbers of shape {places.shape}, not {given!r}")
-            value = value.astype(np.float64).reshape(places.shape)
-            if not (np.isnan(value).all() and np.isnan(values[places]).all()):
+            value = value.astype(np.float64, copy=False).reshape(places.shape)
+            if not (math.isnan(value.flat[0]) and np.isnan(value).all() and np.isnan(values[places]).all()):
                 result[places] = self._checked(name, value)
         return result
 
@@ -60,7 +61,7 @@ class HmmParameters:
         if not np.isfinite(value).all():
             raise ValueError(f"{name!r} must be finite, not {value}")
         if name == "transitions":
-            sums = np.bincount(self.topology.sources, value)[self.topology.sources]
+            sums = np.bincount(self.topology.sources, value).take(self.topology.sources)
             if (wrong := (np.abs(sums - 1) > SUM_TOLERANCE) | (value < 0)).any():
                 source = self.topology.names[self.topology.sources[wrong.argmax()]]
                 raise ValueError(f"the transitions out of {source!r} must be {ALL_CHANCES.wording}")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -18,7 +19,8 @@ CACHE_LINE = 64
 def cache_aligned(shape: tuple[int, ...], dtype: Any = np.float64) -> Array:
     """An empty array that shares no cache line: not between two of its vectors, nor with another thread."""
     memory = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + 2 * CACHE_LINE, np.uint8)
-    return np.ndarray(shape, dtype, memory.data, -memory.ctypes.data % CACHE_LINE)
+    address = ctypes.addressof(ctypes.c_char.from_buffer(memory.data))
+    return np.ndarray(shape, dtype, memory.data, -address % CACHE_LINE)
 
 
 def cache_aligned_zeros(shape: tuple[int, ...], dtype: Any = np.float64) -> Array:

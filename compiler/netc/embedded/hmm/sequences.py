@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,7 @@ class HmmSequences:
 
     def split(self, rows: Array) -> list[Array]:
         ends = self.lengths.cumsum().tolist()
-        return [rows[start:stop] for start, stop in zip([0, *ends], ends, strict=False)]
+        return [rows[start:stop] for start, stop in pairwise([0, *ends])]
 
     def rule_out(self, scores: Array, steps: slice) -> None:
         """Leaves a labelled step only its own state."""
@@ -50,6 +51,8 @@ class HmmSequences:
 
 def steps_by_input(sequence: Any, columns: Sequence[DataColumn]) -> list[Any]:
     """One sequence's values for each input."""
+    if len(columns) == 1 and type(sequence) is str:
+        return [sequence]
     if len(columns) > 1 and field_names(sequence, columns) is None:
         matrix = sequence if isinstance(sequence, np.ndarray) else as_cells(sequence)
         if matrix.shape != (0,) and matrix.shape[1:] != (len(columns),):
@@ -94,13 +97,24 @@ def as_steps(values: Any, column: DataColumn, row: int) -> Any:
     return array.reshape(len(array), *column.shape)
 
 
+def plainly_joined(parts: Sequence[Any], column: DataColumn) -> Array | None:
+    """Many arrays that already have the right shape need no look at each."""
+    if len(parts) > 1 and set(map(type, parts)) == {np.ndarray}:
+        with suppress(ValueError, TypeError):
+            joined: Array = np.concatenate(parts)
+            if joined.shape[1:] == column.shape and joined.dtype.names is None:
+                return joined
+    return None
+
+
+def lengths_of(parts: Sequence[Any]) -> Array:
+    return np.fromiter(map(len, parts), np.int64, len(parts))
+
+
 def end_to_end(parts: Sequence[Any], column: DataColumn) -> tuple[Any, Array]:
     """One input's values in all sequences, and the lengths of those."""
-    if set(map(type, parts)) != {np.ndarray} or {each.shape[1:] if each.ndim else None for each in parts} != {
-        column.shape
-    }:
-        parts = [as_steps(each, column, row) for row, each in enumerate(parts)]
-    lengths, kinds = np.fromiter(map(len, parts), np.int64, len(parts)), set(map(type, parts))
+    parts = [as_steps(each, column, row) for row, each in enumerate(parts)]
+    lengths, kinds = lengths_of(parts), set(map(type, parts))
     if len(parts) == 1:
         return parts[0], lengths
     if kinds == {np.ndarray}:
@@ -115,13 +129,10 @@ def read_observations(sequences: Sequence[Any], columns: Sequence[DataColumn]) -
     """Each input's values as they were given, end to end, and each sequence's length."""
     if not columns:
         raise ValueError("this model has no inputs: give it scores=")
-    if len(columns) == 1 and all(
-        type(each) is str or (type(each) is np.ndarray and each.dtype.names is None) for each in sequences
-    ):
-        by_input = [sequences]
-    else:
-        by_sequence = [steps_by_input(each, columns) for each in sequences]
-        by_input = [[each[at] for each in by_sequence] for at in range(len(columns))]
+    if len(columns) == 1 and (values := plainly_joined(sequences, columns[0])) is not None:
+        return [values], lengths_of(sequences)
+    by_sequence = [steps_by_input(each, columns) for each in sequences]
+    by_input = [[each[at] for each in by_sequence] for at in range(len(columns))]
     joined = [end_to_end(parts, column) for parts, column in zip(by_input, columns, strict=True)]
     lengths = joined[0][1]
     for column, (_, own) in zip(columns[1:], joined[1:], strict=True):

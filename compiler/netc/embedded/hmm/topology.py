@@ -72,6 +72,8 @@ class HmmBorder:
         self.nodes, self.origin = topology.nodes, origin
         self.edges = np.flatnonzero(sources >= topology.size if silent else sources == origin)
         self.targets = targets[self.edges]
+        emits = self.targets < topology.size
+        self.emitting_edges, self.emitting_targets = self.edges[emits], self.targets[emits]
         self.ways = HmmEdgeList(self.edges, sources, targets, silent) if silent else None
 
     def _walk(self, semiring: LogSemiring, logs: Array, ways: HmmEdgeList) -> Array:
@@ -91,10 +93,12 @@ class HmmBorder:
 
     def count(self, logs: Array, visits: Array, counts: Array, ending: float = 0) -> None:
         """Adds to `counts` the edges used by so many `visits` to each state, and so many paths to end."""
-        arrivals = np.zeros((len(visits), self.nodes), logs.dtype)
-        arrivals[:, : visits.shape[1]], arrivals[:, -1] = visits, ending
         if self.ways:
+            arrivals = np.zeros((len(visits), self.nodes), logs.dtype)
+            arrivals[:, : visits.shape[1]], arrivals[:, -1] = visits, ending
             rows, ahead = self._walk(LOG_SEMIRING, logs, self.ways).repeat(len(arrivals), axis=1)
             self.ways.hand_back(LOG_SEMIRING, logs, rows, ahead, arrivals, counts)
+        elif ending:
+            counts[:, self.edges[self.targets == self.nodes - 1]] += ending
         else:
-            counts[:, self.edges] += arrivals.take(self.targets, axis=1)
+            counts[:, self.emitting_edges] = visits.take(self.emitting_targets, axis=1)

@@ -89,9 +89,10 @@ class HmmUpdater:
         """The transitions, with what these `edges` have from each source shared anew by `counts`."""
         sources, old = self.parameters.topology.sources, values[self.parameters.edges]
         counts = np.where(edges, counts, 0)
-        held, totals = (np.bincount(sources, each)[sources] for each in (np.where(edges, 0, old), counts))
-        changes = edges & (totals > 0)
-        return np.where(changes, (1 - held).clip(0) * (counts / np.where(changes, totals, 1)), old)
+        totals = np.bincount(sources, counts)
+        left = (1 - np.bincount(sources[~edges], old[~edges], len(totals))).clip(0)
+        shares = counts / np.where(totals > 0, totals, 1)[sources]
+        return np.where(edges & (totals > 0)[sources], left[sources] * shares, old)
 
     def update(self, values: Array, statistics: HmmStatistics, smoothing: float) -> HmmUpdate:
         edges, sources = self.parameters.edges, self.parameters.topology.sources

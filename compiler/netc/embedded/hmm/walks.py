@@ -73,7 +73,7 @@ class HmmWalk:
         raise AssertionError("the last semiring never loses a state")
 
     def forward(self, run: list[HmmBlock], entry: Array | None = None) -> Array:
-        """The log-likelihood of each sequence. It records only as many of the last blocks as the ring holds."""
+        """The log-likelihood of each sequence. It records as many of the last blocks as the ring holds."""
         self.run, self.entries, self.reaches = run, [entry], list[HmmReach]()
         for at, block in enumerate(run):
             self.reaches.append(self.through(block, self.entries[-1], self._record(at)))

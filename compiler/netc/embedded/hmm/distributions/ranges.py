@@ -27,7 +27,8 @@ def is_covariance(matrix: Array) -> bool:
 
 
 def renormalised(values: Array, sums: Array) -> Array:
-    return values / np.where(np.abs(sums - 1) > SUM_ROUNDING, sums, 1)
+    is_off = abs(sums - 1) > SUM_ROUNDING
+    return values / np.where(is_off, sums, 1) if is_off.any() else values
 
 
 ANY_NUMBER = HmmRange("finite", lambda values: True)
@@ -36,6 +37,6 @@ NON_NEGATIVE_NUMBER = HmmRange("zero or more", lambda values: (values >= 0).all(
 ONE_CHANCE = HmmRange("between 0 and 1", lambda values: ((values >= 0) & (values <= 1)).all())
 ALL_CHANCES = HmmRange(
     "probabilities that sum to 1",
-    lambda values: (values >= 0).all() and abs(values.sum() - 1) <= SUM_TOLERANCE,
+    lambda values: values.min() >= 0 and abs(values.sum() - 1) <= SUM_TOLERANCE,
 )
 COVARIANCE_MATRIX = HmmRange("a symmetric, positive definite matrix", is_covariance)

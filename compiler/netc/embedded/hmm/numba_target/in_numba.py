@@ -77,6 +77,8 @@ class NumbaRecursions(HmmRecursions):
         width = min(1 << max(size - 1, 1).bit_length(), HMM_LANES)
         self.lanes = -(-size // width) * width
         self.pitch = self.lanes + -(-silent // width) * width
+        # Rows a multiple of 512 bytes apart would compete for a few sets of the cache.
+        self.pitch += HMM_LANES * (self.pitch % 64 == 0)
         sources, targets = (
             np.where(ends < size, ends, ends - size + self.lanes)
             for ends in (topology.sources[inner], topology.targets[inner])

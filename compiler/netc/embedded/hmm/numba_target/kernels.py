@@ -10,6 +10,7 @@ from netc.embedded.hmm.numba_target.layouts import DenseLayout, EdgeBundle
 from netc.embedded.hmm.numba_target.rows import (
     EdgePlan,
     WorkingRow,
+    bytes_as_number,
     fold_edges,
     in_any_lane,
     larger_of,
@@ -209,5 +210,8 @@ def trace_kernel(lanes: int, path: Any, pointers: Any, bounds: Any, closes: Any,
         state = Variable(lasts[n], np.int64)
         path[bounds[n + 1] - 1] = state
         for t in loop(bounds[n + 1] - closes - 1, bounds[n] - 1, -1):
-            state.set(pointers[t * lanes + state])
+            if lanes <= 8:  # A row of bytes loads as one number, without waiting for the state.
+                state.set((bytes_as_number(pointers, t * lanes, lanes) >> (state << 3)) & 255)
+            else:
+                state.set(pointers[t * lanes + state])
             path[t] = state

@@ -119,6 +119,12 @@ def sum_over_edges(bundle: EdgeBundle, term: Callable[..., Any], cost: int = 1) 
     ]
 
 
+def bytes_as_number(buffer: Buffer, start: Any, count: int) -> Any:
+    """The first byte is the lowest, as on every machine that Numba runs on."""
+    pointer = tracing().builder.bitcast(buffer.part(start, count).pointer, ir.IntType(8 * count).as_pointer())
+    return Buffer(pointer, np.dtype(f"u{count}"), 1)[0].astype(np.int64)
+
+
 def larger_of(a: Any, b: Any) -> Any:
     """One instruction, where `np.maximum` takes three to look for NaN."""
     return np.where(b > a, b, a)
