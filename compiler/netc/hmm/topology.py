@@ -16,6 +16,8 @@ _LANES = 8
 _CYCLES = {"DenseLayout": 1.0, "BandLayout": 2.5, "TableLayout": 16.0}
 # An unaligned load must first wait for the stores of the step before.
 _BAND_WAIT = 12
+# A left-to-right model mostly runs in logarithms, where each vector of edges takes an exponential too.
+_EXPONENTIAL = 8
 
 
 class Topology:
@@ -47,18 +49,19 @@ class Topology:
     def layout(self) -> str:
         """The one that takes the fewest cycles, forward and back."""
         size = len(self.states)
-        vectors, cycles = -(-size // _LANES), dict.fromkeys(_CYCLES, 0.0)
+        vectors, walked = -(-size // _LANES), dict.fromkeys(_CYCLES, 0)
         for own, others in (self.inner.T, self.inner.T[::-1]):
             own, others = own[own < size], others[own < size]
             if not len(own):
                 return "DenseLayout" if size <= _LANES else "TableLayout"
             degrees = np.bincount(own, minlength=vectors * _LANES).reshape(-1, _LANES)
-            cycles["DenseLayout"] += vectors * (size + len(self.silent))
-            cycles["BandLayout"] += (
-                vectors * len(np.unique(others - own)) + _BAND_WAIT / _CYCLES["BandLayout"]
-            )
-            cycles["TableLayout"] += degrees.max(axis=1).clip(1).sum()
-        return min(cycles, key=lambda name: cycles[name] * _CYCLES[name])
+            walked["DenseLayout"] += vectors * (size + len(self.silent))
+            walked["BandLayout"] += vectors * len(np.unique(others - own))
+            walked["TableLayout"] += degrees.max(axis=1).clip(1).sum()
+        extra = _EXPONENTIAL * (self.inner[:, 0] <= self.inner[:, 1]).all()
+        cycles = {name: walked[name] * (_CYCLES[name] + extra) for name in walked}
+        cycles["BandLayout"] += 2 * _BAND_WAIT
+        return min(cycles, key=cycles.__getitem__)
 
     def last_states(self) -> tuple[int, ...] | None:
         """Where a path may finish, if it can never go back to a state that it has left; else None."""

@@ -118,3 +118,15 @@ def test_threads_may_share_one_sequence_whether_or_not_their_guesses_hold(thread
         results[-1] += model.params.values()
     for alone, together in zip(*results, strict=True):
         np.testing.assert_allclose(together, alone, rtol=1e-10, atol=1e-11)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_more_equal_paths_than_a_float_can_count(target):
+    ladder = "for i in range(1100) { left[i], right[i] -> left[i + 1], right[i + 1] }"
+    body = f"""state A, B; silent left[1101], right[1101]; {ladder}
+    start -> A, B; A -> left[0], right[0]; left[1100], right[1100] -> A; B -> B"""
+    scores = np.array([[0, -500], [-1, 0], [-2, 0]])
+    assert hmm(body, target).log_likelihood(scores=scores) == pytest.approx(np.log(0.5) - 3, rel=1e-11)
+    scores = np.tile([0, 0, -1], (2500, 1))
+    model = hmm("state A, B, C; A, B -> A, B; C -> C", target)
+    assert model.log_likelihood(scores=scores) == pytest.approx(np.log(2 / 3), rel=1e-9)

@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 
 from netc.embedded.columns import Array
+from netc.embedded.hmm.numba_target.backward import backward_kernel, trace_kernel
 from netc.embedded.hmm.numba_target.emission_kernels import (
     density_kernel,
     moment_kernel,
     normalise_kernel,
     symbol_kernel,
 )
-from netc.embedded.hmm.numba_target.kernels import backward_kernel, forward_kernel, trace_kernel
+from netc.embedded.hmm.numba_target.forward import forward_kernel
 from netc.embedded.hmm.numba_target.layouts import HMM_LANES, TableLayout
 from netc.embedded.hmm.numba_target.rows import HMM_STACK_ROW, HMM_WORKING_ROWS, EdgePlan
 from netc.embedded.hmm.recursions import HmmBlock, HmmRecursions, HmmRows, cache_aligned

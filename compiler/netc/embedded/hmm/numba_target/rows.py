@@ -12,13 +12,16 @@ import numpy as np
 from llvmlite import ir
 
 from netc.embedded.hmm.numba_target.layouts import EdgeBundle, TableLayout
+from netc.embedded.hmm.semirings import LOG_SEMIRING, LogSemiring
 from netc.embedded.vector.control import loop
 from netc.embedded.vector.memory import Buffer
 from netc.embedded.vector.tile import Tile, Variable, as_tile, register_grid
 from netc.embedded.vector.tiling import in_lanes
 from netc.embedded.vector.trace import stack_slot, tracing
 
-HMM_WORKING_ROWS = 3
+HMM_WORKING_ROWS = 4
+# About the instructions in a vector exponential.
+EXPONENTIAL_COST = 30
 # Rows this short go on the stack, from where LLVM moves them into registers.
 HMM_STACK_ROW = 64
 
@@ -74,6 +77,10 @@ class WorkingRow:
 
     def __setitem__(self, node: Any, value: Any) -> None:
         self.memory[node + self.margin] = value
+
+
+def vectors_at_once(semiring: LogSemiring) -> int:
+    return 2 if semiring is LOG_SEMIRING else tracing().registers // 4
 
 
 def in_any_lane(plan: EdgePlan, test: Callable[[Any], Any]) -> Tile:
