@@ -112,6 +112,8 @@ class Decoded:
 
 def states_along(sequences: Sequence[Decoded], names: Sequence[str]) -> Any:
     """A lane for each state, filled to the height of its probability."""
+    if not sequences:
+        raise ValueError("there are no states to draw: every sequence is empty")
     lanes = float(np.clip(0.4 * len(names), 1.2, 5))
     heights = [height for each in sequences for height in [*[1.2] * len(each.observations), lanes]]
     figure = _figure(11, sum(heights) + 0.8 * len(sequences))

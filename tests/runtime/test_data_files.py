@@ -29,10 +29,10 @@ def npy(*array, **arrays):
 
 @pytest.fixture
 def read(tmp_path):
-    def read(content, *fields, labels=None):
+    def read(content, *fields, labels=None, **options):
         (tmp_path / "data").write_bytes(content)
         (tmp_path / "labels").write_bytes(labels or b"")
-        return read_all(tmp_path / "data", Request(fields), labels and tmp_path / "labels")
+        return read_all(tmp_path / "data", Request(fields, **options), labels and tmp_path / "labels")
 
     return read
 
@@ -95,6 +95,28 @@ def test_plain_text(read):
     assert [each.tolist() for each in levels] == [["1.5", "2", None], ["3", None, "4"]]
     with pytest.raises(ValueError, match=r"a sequence of one step.*--columns level"):
         read(b"1\n2\n3\n", LEVEL)
+
+
+def test_decimal_commas_in_plain_text_part_no_steps(read):
+    with pytest.raises(ValueError, match="may be one number or two"):
+        read(b"1,5\n2\n3,25\n", LEVEL)
+    for content, options, expected in [
+        (b"1,5\n2\n", {"decimal": ",", "columns": ("level",)}, [[1.5, 2]]),
+        (b"1,5 2\n", {"decimal": ","}, [[1.5, 2]]),
+        (b"1,5\n2\n", {"decimal": "."}, [[1, 5], [2]]),
+    ]:
+        assert [
+            each.astype(float).tolist() for each in read(content, LEVEL, **options).values["level"]
+        ] == expected
+
+
+@pytest.mark.parametrize(
+    ("data", "wanted"), [(b">a\nAC\n>b\nG\n", BASE), (b"id,x\na,1\nb,2\n", Field("x", ("x",)))]
+)
+def test_labels_in_another_order_than_the_data_are_refused(read, data, wanted):
+    assert read(data, wanted, DIGIT, labels=b"name,digit\na,2\nb,0\n").values["digit"].tolist() == [2, 0]
+    with pytest.raises(ValueError, match=r"row 2, column 'digit': this is for 'b', where .* has 'a'"):
+        read(data, wanted, DIGIT, labels=b"name,digit\nb,0\na,2\n")
 
 
 def test_labels_for_each_step(read):

@@ -72,6 +72,8 @@ SAVED_FORMS = {
     "trailing separator": each_row(lambda row: [*row, ""]),
     "other column": each_row(lambda row: [*row, '5" nail']),
     "line break in a cell": CLEAN.replace("\n", ',"a,\n""b"""\n').replace('"a,\n""b"""', "note", 1),
+    "line break in a name": CLEAN.replace("bill_length", '"Bill\nlength"'),
+    "long cell": each_row(lambda row: [*row, "x" * 200_000]),
     "gzip": gzip.compress(CLEAN.encode()),
 }
 
@@ -90,13 +92,39 @@ def test_parquet(read, pack):
         read(file.getvalue()[:-9], name="cut.parquet")
 
 
+def test_damaged_parquet_is_refused_without_a_backtrace(read, capfd):
+    file, rng, refused = io.BytesIO(), np.random.default_rng(0), 0
+    pl.DataFrame({"x": np.arange(50.0), "y": np.arange(50)}).write_parquet(file, compression="uncompressed")
+    for _ in range(400):
+        data = bytearray(file.getvalue())
+        data[rng.integers(5, len(data))] = rng.integers(256)
+        try:
+            assert read(bytes(data), X, Y).count == 50
+        except ValueError as error:
+            assert "data.csv" in str(error)
+            refused += 1
+    assert refused
+    assert capfd.readouterr().err == ""
+
+
+def test_parquet_of_other_types(read):
+    file = io.BytesIO()
+    text = pl.Series(["1,500"], dtype=pl.Categorical)
+    pl.DataFrame({"p": text, "q": [True], "__index_level_0__": [7], "list": [[1]]}).write_parquet(file)
+    assert_values(read(file.getvalue(), TENSOR, decimal=",", ignore=("list",)), {"x": [[1.5, 1]]})
+    with pytest.raises(ValueError, match="column 'list' holds List"):
+        read(file.getvalue(), TENSOR, keep=("list",))
+    with pytest.raises(ValueError, match="--columns is for a table without a header"):
+        read(file.getvalue(), TENSOR, columns=("q", "p"))
+
+
 def test_standard_input(monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(gzip.compress(CLEAN.encode()))))
     assert_values(read_all("-", Request(PENGUINS)), EXPECTED)
 
 
 def test_other_encodings_are_named_and_can_be_given(read):
-    with pytest.raises(ValueError, match=r"not UTF-8 text.*--encoding"):
+    with pytest.raises(ValueError, match=r"not text in the expected encoding.*--encoding"):
         read(CLEAN.encode("utf-16"))
     assert_values(read(CLEAN.encode("utf-16"), encoding="utf-16"), EXPECTED)
 
@@ -118,6 +146,9 @@ def test_other_encodings_are_named_and_can_be_given(read):
             CLEAN.replace(",", ";").replace("39.1", "39,1"),
             "'39,1' is not a number in a file whose decimal mark",
         ),
+        ("\n".join(sorted(CLEAN.splitlines(), key=str.lower)), "row 1 looks like data, and stands above"),
+        (CLEAN.replace("bill_length", '"bill\nlength"').replace("3800", "x"), "row 3, column 'mass'"),
+        (CLEAN + "39.7,2513,Average,\n", "row 5: 'Average' marks a row of totals"),
         (CLEAN.splitlines()[0], "holds no data"),
         ("", "holds no data"),
         (CLEAN + "79.35,7538,Total,\n", "row 5: 'Total' marks a row of totals"),
@@ -136,7 +167,17 @@ def test_an_ambiguous_number_needs_the_decimal_mark(read):
     assert_values(read("x\ty\n1,234\t5\n", X, decimal=","), {"x": [1.234]})
 
 
+def test_between_semicolons_a_point_may_group_digits(read):
+    with pytest.raises(ValueError, match=r"row 2, column 'x': '1.234' can be read in two ways"):
+        read("x;y\n1.234;5\n567;6\n", X)
+    assert_values(read("x;y\n1.234;5\n567;6\n", X, decimal=","), {"x": [1234, 567]})
+    assert_values(read("x;y\n1.234;5\n0.567;6\n", X), {"x": [1.234, 0.567]})
+    assert_values(read("x;y\n1.234;5\n\N{MINUS SIGN}1 000,5;6\n", X), {"x": [1234, -1000.5]})
+
+
 def test_decimal_commas_in_one_column(read):
+    assert_values(read("1\n2,5\n3,5\n", X, decimal=","), {"x": [1, 2.5, 3.5]})
+    assert_values(read("1\n2,5\n3,5\n", X, decimal=",", columns=("x",)), {"x": [1, 2.5, 3.5]})
     assert_values(read("x\n1\n2,5\n", X), {"x": [1, 2.5]})
     with pytest.raises(ValueError, match="can be read in two ways"):
         read('x\n"1,234"\n', X)
@@ -188,6 +229,43 @@ def test_a_first_row_of_values_is_never_taken_for_a_header(read):
         read("1,2\n3,4\n", X, Field("z", ("z",)))
     with pytest.raises(ValueError, match="--columns"):
         read("a\tA\n" * 9 + "word\tB\nb\tA\n", WORD, name="a.tsv")
+
+
+@pytest.mark.parametrize(
+    ("first", "expected"),
+    [
+        ("NULL,TRUE", [np.nan, 1]),
+        ("\N{MINUS SIGN}1,#N/A", [-1, np.nan]),
+        ("\ufeff1,2", [1, 2]),
+        (",2", [np.nan, 2]),
+    ],
+)
+def test_an_unusual_first_row_is_data(read, first, expected):
+    assert_values(read(f"{first},\n3,4,\n", TENSOR), {"x": [expected, [3, 4]]})
+
+
+def test_a_bad_first_row_is_no_header(read):
+    with pytest.raises(ValueError, match=r"row 1, column '1': '\?' is not a number"):
+        read("?,2\n3,4\n", TENSOR)
+
+
+def test_a_title_is_never_read_as_data(read):
+    assert_values(read("Title,\np,q\n1,2\n", TENSOR), {"x": [[1, 2]]})
+    assert_values(read("Title,\nx,y\n1,2\n", X, columns=("x", "y")), {"x": [1]})
+    for top, rest in [("Title,", "a,A\nb,B\n"), ("Words,counted", "a,1\nb,2\n")]:
+        with pytest.raises(ValueError, match=r"row 1 .* looks like a title or a header"):
+            read(f"{top}\n{rest}", WORD, columns=("word", "other"))
+    assert_values(read("a,\nb,B\nc,\n", WORD, columns=("word", "tag")), {"word": [["a", "b", "c"]]})
+
+
+def test_symbols_as_spreadsheets_and_our_own_results_write_them(read):
+    flag, sign = (Field("x", ("x",), is_category=True, symbols=each) for each in [(0, 1), ("-LRB-", "a")])
+    assert_values(read("x\nTRUE\nfalse\n1\n", flag), {"x": [1, 0, 1]})
+    assert_values(read("x\n'-LRB-\n'a\n", sign), {"x": ["-LRB-", "'a"]})
+
+
+def test_a_last_word_is_no_total(read):
+    assert_values(read("word,y\nthe,1\nsum,1\n", WORD, Y), {"word": [["the", "sum"]], "y": [1]})
 
 
 def test_tabs_have_no_quoting_and_blank_lines_part_sequences(read):

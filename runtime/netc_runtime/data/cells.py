@@ -9,9 +9,13 @@ import numpy as np
 import polars as pl
 
 from netc_runtime.data.request import Array, Field
+from netc_runtime.data.writing import FORMULA
 
 MISSING = ("", "NA")
-MISSING_NUMBERS = (*MISSING, "N/A", "#N/A", "NULL")
+TRUTHS = {"FALSE": 0, "TRUE": 1}
+NUMBER_WORDS = TRUTHS | dict.fromkeys((*MISSING, "N/A", "#N/A", "NULL"), np.nan)
+GAPS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
+"""What may stand between groups of digits, beside the mark that is not the decimal one."""
 
 
 class BadCell(Exception):
@@ -23,14 +27,23 @@ def is_number(cell: str) -> bool:
     return bool(re.fullmatch(r"(?i)[-+]?((\d[\d.,]*|[.,]\d+)(e[-+]?\d+)?|nan|inf)", cell))
 
 
+def is_number_cell(cell: str) -> bool:
+    """Whether `NumberReader` may read it, be it as a missing number."""
+    cell = re.sub(f"(?<=\\d)[{GAPS}](?=\\d)", "", cell.replace("\N{MINUS SIGN}", "-"))
+    return is_number(cell) or (bool(cell) and cell.upper() in NUMBER_WORDS)
+
+
 def symbols(cells: pl.Series, wanted: Field) -> Array:
     """Each cell's symbol, or None. An unknown one stays text, for the model to judge."""
     known = {unicodedata.normalize("NFC", str(symbol)): symbol for symbol in wanted.symbols}
+    # Results are written with an apostrophe before what a spreadsheet would take for a formula.
+    known = {f"'{text}": symbol for text, symbol in known.items() if re.match(FORMULA, text)} | known
+    truths = TRUTHS if set(wanted.symbols) == {0, 1} else {}
 
     def symbol(cell: str) -> Any:
         cell = unicodedata.normalize("NFC", cell)
         cell = cell if cell in known else cell.strip()
-        return known.get(cell, None if cell in MISSING else cell)
+        return known.get(cell, None if cell in MISSING else truths.get(cell.upper(), cell))
 
     cells = (cells.fill_nan(None) if cells.dtype.is_float() else cells).cast(pl.String).fill_null("")
     distinct = cells.unique()
@@ -40,7 +53,7 @@ def symbols(cells: pl.Series, wanted: Field) -> Array:
 
 def _grouped(mark: str) -> str:
     """Digits in threes with `mark` between them."""
-    return rf"^[-+]?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+"
+    return rf"^[-+\u2212]?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+"
 
 
 @dataclass
@@ -59,34 +72,40 @@ class NumberReader:
         unread = [each.name for each in texts if numbers[each.name].null_count() > each.null_count()]
         if self.mark is None and texts.width:
             self.mark = self._shown_mark(texts, has_unread=bool(unread))
-        for name in texts.columns if self.mark == "," else unread:
+        doubtful = self.mark == "," or (self.mark is None and self.between_semicolons)
+        for name in texts.columns if doubtful else unread:
             numbers = numbers.with_columns(self._read_with_care(cells[name], cells.get_column_index(name)))
         return numbers.to_numpy(order="c")
 
     def _shown_mark(self, texts: pl.DataFrame, has_unread: bool) -> str | None:
-        if not has_unread:
+        if not has_unread and not self.between_semicolons:
             return "." if any(each.str.contains(".", literal=True).any() for each in texts) else None
         cells = pl.concat(texts.get_columns()).str.strip_chars()
-        numbers = cells.filter(cells.str.contains(r"^[-+]?[\d.,]*[.,]\d+(?:[eE][-+]?\d+)?$"))
+        numbers = cells.filter(
+            cells.str.contains(r"^[-+\u2212]?[\d.," + GAPS + r"]*[.,]\d*(?:[eE][-+]?\d+)?$")
+        )
         last_marks = numbers.str.extract(r"([.,])[^.,]*$")
         votes = last_marks.filter(~numbers.str.contains(_grouped(".,") + "$"))
         if len(votes):
             return "," if (votes == ",").sum() > (votes == ".").sum() else "."
-        # Only the likes of 1,234 are left. Semicolons part the cells where the comma is the decimal mark.
-        if (last_marks == ",").any():
-            return "," if self.between_semicolons else None
-        return "." if len(last_marks) else None
+        # Only the likes of 1,234 and 1.234 are left. Semicolons suggest that the comma is the decimal mark.
+        has_commas = (last_marks == ",").any()
+        if self.between_semicolons:
+            return "," if has_commas else None
+        return "." if len(last_marks) and not has_commas else None
 
     def _read_with_care(self, cells: pl.Series, column: int) -> pl.Series:
         cells = cells.str.strip_chars().str.replace("\N{MINUS SIGN}", "-").str.to_uppercase()
-        cells = cells.replace({"TRUE": "1", "FALSE": "0"} | dict.fromkeys(MISSING_NUMBERS, "NaN"))
+        cells = cells.replace({word: str(number) for word, number in NUMBER_WORDS.items()})
         plain = cells
         if self.mark:
-            groups = {".": ",", ",": "."}[self.mark] + " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
+            groups = {".": ",", ",": "."}[self.mark] + GAPS
             is_grouped = cells.str.contains(rf"{_grouped(groups)}(?:[{self.mark}]\d*)?$").fill_null(False)
             plain = cells.str.replace_all(f"[{groups}]", "").zip_with(is_grouped, cells)
         if self.mark == ",":
             plain = plain.str.replace_many([",", "."], [".", ","])
+        if self.mark is None:
+            plain = plain.str.replace(".", ",", literal=True)  # Either mark is refused.
         numbers = plain.cast(pl.Float64, strict=False)
         for row in (numbers.is_null() & cells.is_not_null()).arg_true():
             raise BadCell(row, column, self._fault(cells[row]))

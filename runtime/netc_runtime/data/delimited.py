@@ -11,14 +11,14 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from netc_runtime.data.header import Layout
+from netc_runtime.data.layout import Layout
 from netc_runtime.data.source import Text
 
 
 def cell_blocks(text: Text, layout: Layout) -> Iterator[pl.DataFrame]:
     """Text cells in columns named by position, with a row for every row of the file, be it empty."""
     schema = {str(index): pl.String for index in range(len(layout.names))}
-    first_row = layout.header_lines + 1
+    first_row = layout.header_rows + 1
     for block in text.blocks(layout.header_lines):
         data = block.encode()
         if _is_plain(data, layout):

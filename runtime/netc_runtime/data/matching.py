@@ -22,6 +22,8 @@ class Columns:
         unnamed = [each for each in request.fields if each.name not in self.fields]
         if unnamed:
             self.fields[unnamed[0].name] = self._remaining(unnamed, request)
+        if request.keeps_first and 0 not in self.used:
+            self.keep = [0]
 
     @property
     def used(self) -> list[int]:

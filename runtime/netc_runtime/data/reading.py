@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from netc_runtime.data import arrays, header, records, tables
+from netc_runtime.data import arrays, header, parquet, records, text_tables
 from netc_runtime.data.request import Examples, Request
 from netc_runtime.data.source import TABLE_SUFFIXES, Source, Text, opened
 from netc_runtime.files import FilePath
@@ -33,17 +33,32 @@ def read_all(path: FilePath, request: Request, labels: FilePath | None = None) -
         raise ValueError(f"the model's loss needs no targets, so it has no use for {labels}")
     inputs = tuple(each for each in request.fields if not each.is_target)
     unread = tuple(name for each in targets for name in each.columns)
-    x = read_all(path, replace(request, fields=inputs, ignore=request.ignore + unread))
-    y = read_all(labels, Request(targets, decimal=request.decimal, encoding=request.encoding))
+    x = read_all(path, replace(request, fields=inputs, ignore=request.ignore + unread, keeps_first=True))
+    y = read_all(
+        labels, Request(targets, decimal=request.decimal, encoding=request.encoding, keeps_first=True)
+    )
     if x.count != y.count and len(targets) == 1 and targets[0].is_sequence:
         y = _cut_like(y, x.values[next(each.name for each in inputs if each.is_sequence)])
     if x.count != y.count:
         raise ValueError(f"{path} holds {x.count:,} examples, and {labels} has targets for {y.count:,}")
+    ours, theirs = _ids(x), _ids(y)
+    if ours != theirs and set(ours) == set(theirs) and len(set(ours)) == x.count:
+        row = next(row for row in range(x.count) if ours[row] != theirs[row])
+        raise ValueError(
+            f"{y.place(targets[0].name, row, None)}: this is for {theirs[row]!r}, where {path} has"
+            f" {ours[row]!r}. Targets go to the examples in order: sort both files alike"
+        )
     return replace(
         x,
         values=x.values | y.values,
         place=lambda name, row, position: (y if name in y.values else x).place(name, row, position),
     )
+
+
+def _ids(examples: Examples) -> list[str]:
+    """What a file calls its examples, in a first column or as the names of sequences."""
+    columns = [cells for cells in examples.kept.values() if len(cells) == examples.count]
+    return [each for each in (columns[0] if columns else examples.ids) if isinstance(each, str)]
 
 
 def _cut_like(targets: Examples, sequences: list[Any]) -> Examples:
@@ -64,16 +79,16 @@ def _cut_like(targets: Examples, sequences: list[Any]) -> Examples:
 
 def _read(source: Source, request: Request, whole: bool) -> Iterator[Examples]:
     if source.starts_with(b"PAR1\x15") or source.suffix == ".parquet":
-        return tables.read_parquet(source, request, whole)
+        return parquet.read_parquet(source, request, whole)
     if any(map(source.starts_with, arrays.MAGICS)):
         return arrays.read_arrays(source, _for_no_table(request, source), whole)
     text = Text(source, request.encoding)
     if records.is_fasta(text, request):
         return records.read_fasta(text, _for_no_table(request, source), whole)
     if request.columns or text.suffix in TABLE_SUFFIXES or not _fits_lines(request):
-        return tables.read_delimited(text, header.find_layout(text, request), request, whole)
+        return text_tables.read_text_table(text, header.find_layout(text, request), request, whole)
     if layout := header.named_header(text, request):
-        return tables.read_delimited(text, layout, request, whole)
+        return text_tables.read_text_table(text, layout, request, whole)
     return records.read_lines(text, _for_no_table(request, source), whole)
 
 

@@ -10,6 +10,8 @@ import numpy as np
 from netc_runtime.data.request import Examples, Field, Request, listed
 from netc_runtime.data.source import BLOCK_SIZE, TABLE_SUFFIXES, Text
 
+_COLUMN_WITH_COMMAS = re.compile(r"(?=[^,]*,)(?: *(?:[-+]?\d+(?:,\d+)?|NA)? *\n)*+")
+
 
 class Record(NamedTuple):
     id: str | int
@@ -53,7 +55,12 @@ def read_fasta(text: Text, request: Request, whole: bool) -> Iterator[Examples]:
 
 def read_lines(text: Text, request: Request, whole: bool) -> Iterator[Examples]:
     wanted = _only_field(request, f"{text.label} is plain text")
-    split = _splitter(wanted)
+    if not wanted.is_category and request.decimal is None and _COLUMN_WITH_COMMAS.fullmatch(text.head):
+        raise ValueError(
+            f"each line of {text.label} may be one number or two. For one, give --columns {wanted.columns[0]}"
+            " --decimal , and for two --decimal ."
+        )
+    split = _splitter(wanted, request.decimal)
     lines = (Record(number, number, line) for number, line in enumerate(text.lines(), 1) if line.strip())
     for index, records in enumerate(_batches(lines, whole)):
         sequences = [split(record.text) for record in records]
@@ -74,18 +81,20 @@ def _only_field(request: Request, what: str) -> Field:
     return first
 
 
-def _splitter(wanted: Field) -> Callable[[str], Any]:
+def _splitter(wanted: Field, decimal: str | None) -> Callable[[str], Any]:
     """Symbols of one character may stand side by side. All else is parted by white space, or by commas."""
     symbols = {str(symbol): symbol for symbol in wanted.symbols}
     if wanted.is_category and not wanted.is_vocabulary and all(len(each) == 1 for each in symbols):
         gaps = {ord(gap): None for gap in " \t," if gap not in symbols}
         return lambda line: unicodedata.normalize("NFC", line).translate(gaps)
-    has_commas = wanted.is_vocabulary or any("," in each for each in symbols)
+    has_decimal_commas = decimal == "," and not wanted.is_category
+    has_commas = has_decimal_commas or wanted.is_vocabulary or any("," in each for each in symbols)
+    marks = str.maketrans(",.", ".,") if has_decimal_commas else {}
     # Between digits, a comma in a line that also has spaces may be a decimal mark: it stays, and is refused.
     spaces, commas = re.compile(r",?\s+"), re.compile(",")
 
     def split(line: str) -> Any:
-        line = unicodedata.normalize("NFC", line).strip()
+        line = unicodedata.normalize("NFC", line).strip().translate(marks)
         words = line.split() if has_commas else (spaces if spaces.search(line) else commas).split(line)
         return np.array([symbols.get(each, None if each in ("NA", "") else each) for each in words], object)
 

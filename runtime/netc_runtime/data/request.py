@@ -61,7 +61,9 @@ class Request:
     ignore: tuple[str, ...] = ()
     """Columns that a lone tensor does not take, if the file has them."""
     decimal: str | None = None
-    encoding: str = "utf-8-sig"
+    encoding: str = "utf-8"
+    keeps_first: bool = False
+    """Whether to keep a first column that no field takes, as it may hold ids."""
 
     @property
     def has_sequences(self) -> bool:

@@ -16,8 +16,10 @@ def _steps(ids: Sequence[Any], lengths: Array) -> Columns:
     return [("sequence", named(sequence, ids)), ("position", position)]
 
 
-def _elements(name: str, values: Array) -> Columns:
+def _elements(name: str, values: Array, names: Sequence[str] | None = None) -> Columns:
     flat = values.reshape(len(values), int(np.prod(values.shape[1:])))
+    if names:
+        return list(zip(names, flat.T, strict=True))
     if flat.shape[1] == 1:
         return [(name, flat[:, 0])]
     return [(f"{name}[{index}]", column) for index, column in enumerate(flat.T)]
@@ -29,10 +31,7 @@ def _beside(kept: Mapping[str, Any], name: str) -> str:
 
 
 def _chances(name: str, symbols: Sequence[Any], values: Array) -> Columns:
-    if len(symbols) == 2 and values.shape[1:] in (
-        (),
-        (1,),
-    ):  # One number is the chance of the second of two symbols.
+    if values.shape[1:] in [(), (1,)] and len(symbols) == 2:  # It is the chance of the second symbol.
         values = np.stack([1 - values.ravel(), values.ravel()], axis=1)
     return [(f"p({name}{symbol})", column) for symbol, column in zip(symbols, values.T, strict=False)]
 
@@ -89,9 +88,7 @@ def state_columns(examples: Examples, states: list[Array], names: Sequence[str])
     steps = np.concatenate(states)
     columns = _steps(examples.ids, np.array([len(each) for each in states]))
     columns += [*examples.kept.items(), (_beside(examples.kept, "state"), named(_path(steps), names))]
-    return columns + (
-        [(f"p({name})", steps[:, at]) for at, name in enumerate(names)] if steps.ndim > 1 else []
-    )
+    return columns + (_chances("", names, steps) if steps.ndim > 1 else [])
 
 
 def segment_columns(examples: Examples, states: list[Array], names: Sequence[str]) -> Columns:
@@ -113,5 +110,6 @@ def sample_columns(number: int, hmm: Any, observations: Any, path: Any) -> Colum
     columns = _steps([number], np.array([len(path.indices)]))
     for each in hmm.inputs:
         values = observations[each.name] if isinstance(observations, Mapping) else observations
-        columns += _elements(each.column, np.asarray(values))
-    return [*columns, ("state", named(path.indices, hmm.states))]
+        columns += _elements(each.column, np.asarray(values), each.columns)
+    state = "hidden state" if any(folded(name) == "state" for name, _ in columns) else "state"
+    return [*columns, (state, named(path.indices, hmm.states))]

@@ -1,5 +1,6 @@
 """Opens a data file, be it gzipped, a pipe or standard input."""
 
+import csv
 import gzip
 import io
 import os
@@ -41,7 +42,7 @@ class Text:
     def __init__(self, source: Source, encoding: str) -> None:
         self.label, self.suffix = source.label, source.suffix
         self._stream = io.TextIOWrapper(source.stream, encoding)
-        self.head = self._block()
+        self.head = self._block().removeprefix("\N{BYTE ORDER MARK}")
 
     def _block(self) -> str:
         block = self._stream.read(BLOCK_SIZE) + self._stream.readline()
@@ -79,9 +80,10 @@ def opened(path: str | os.PathLike[str]) -> Iterator[Source]:
             yield source
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise ValueError(f"{source.label} is damaged or cut short: {error}") from None
-        except UnicodeDecodeError as error:
+        except csv.Error as error:
+            raise ValueError(f"{source.label} cannot be read as a table: {error}") from None
+        except UnicodeError as error:
             raise ValueError(
-                f"{source.label} is not {error.encoding.upper()} text (it holds the byte"
-                f" {error.object[error.start]:#04x}): save it as UTF-8, or give --encoding, such as cp1252"
-                " or utf-16"
+                f"{source.label} is not text in the expected encoding ({error}): save it as UTF-8, or give"
+                " --encoding, such as cp1252 or utf-16"
             ) from None

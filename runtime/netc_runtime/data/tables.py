@@ -1,8 +1,7 @@
-"""Examples from CSV, TSV and Parquet."""
+"""Examples from the cells of a table."""
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -11,83 +10,9 @@ import numpy as np
 import polars as pl
 
 from netc_runtime.data.cells import BadCell, NumberReader, symbols
-from netc_runtime.data.delimited import cell_blocks
-from netc_runtime.data.header import Layout
 from netc_runtime.data.matching import Columns
-from netc_runtime.data.request import Array, Examples, Field, Request, folded
+from netc_runtime.data.request import Array, Examples, Field, Request
 from netc_runtime.data.rows import Rows, whole_sequences, with_group_starts
-from netc_runtime.data.source import BLOCK_SIZE, Source, Text
-
-TOTAL_LABELS = ("total", "totals", "grandtotal", "sum")
-
-log = logging.getLogger(__name__)
-
-
-def read_delimited(text: Text, layout: Layout, request: Request, whole: bool) -> Iterator[Examples]:
-    columns = Columns(layout.names, request, text.label, layout.numbered)
-    numbers = NumberReader(layout.separator == ";" and len(layout.names) > 1, request.decimal)
-    table = Table(text.label, columns, request, numbers)
-    return table.examples(_filled_rows(cell_blocks(text, layout), layout, table), whole)
-
-
-def read_parquet(source: Source, request: Request, whole: bool) -> Iterator[Examples]:
-    file = source.seekable()
-    try:
-        # An open file and no path, which Polars would search for wildcards and web addresses.
-        scan = pl.scan_parquet(source.stream if isinstance(file, str) else file)
-        schema = scan.collect_schema()
-        table = Table(source.label, Columns(schema.names(), request, source.label), request, NumberReader())
-        table.check_types(schema.dtypes())
-        scan = scan.select(pl.nth(index).alias(str(index)) for index in table.columns.used)
-        count, step = scan.select(pl.len()).collect().item(), max(1, BLOCK_SIZE // 4 // len(schema))
-        blocks = ((first, scan.slice(first, step).collect()) for first in range(0, count, step))
-        rows = (table.rows(cells, np.arange(cells.height) + first + 1) for first, cells in blocks)
-        yield from table.examples(rows, whole)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        raise ValueError(f"{source.label} cannot be read as Parquet: {str(error).splitlines()[0]}") from None
-
-
-def _filled_rows(blocks: Iterable[pl.DataFrame], layout: Layout, table: Table) -> Iterator[Rows]:
-    """All but the empty rows. In a file without a header those part the sequences."""
-    parts_sequences = table.request.has_sequences and not layout.header_lines
-    next_row, last_filled, skipped, first_skipped = layout.header_lines + 1, 0, 0, 0
-    total = None
-    for cells in blocks:
-        numbers = np.arange(next_row, next_row + cells.height)
-        next_row += cells.height
-        is_empty = pl.all().str.strip_chars().fill_null("") == ""
-        if cells[:, :1].select(is_empty).to_series().any():
-            filled = ~cells.select(pl.all_horizontal(is_empty)).to_series()
-            cells, numbers = cells.filter(filled), numbers[filled.to_numpy()]
-        if not len(numbers):
-            continue
-        gaps = np.diff(numbers, prepend=last_filled or numbers[0] - 1) - 1
-        last_filled = int(numbers[-1])
-        if gaps.any() and not parts_sequences:
-            first_skipped = first_skipped or int((numbers - gaps)[gaps > 0][0])
-            skipped += int(gaps.sum())
-            if cells.width == 1:
-                raise ValueError(
-                    f"{table.label}, row {first_skipped} is blank, which in a table of one column may or may"
-                    " not be a missing value: write NA there, or remove the row"
-                )
-        yield table.rows(cells, numbers, gaps > 0 if parts_sequences else None)
-        total = _total_label(cells, table.request)
-    if total:
-        raise ValueError(f"{table.label}, row {last_filled}: {total!r} marks a row of totals: remove the row")
-    if skipped:
-        hint = " (under a header they start no sequence: --group COLUMN does)"
-        hint *= table.request.has_sequences and table.columns.group is None
-        log.warning("%s: empty rows left out: %d, from row %d%s", table.label, skipped, first_skipped, hint)
-
-
-def _total_label(cells: pl.DataFrame, request: Request) -> str | None:
-    """A spreadsheet's last row of sums would pass for an example, and ruin the scaling of all others."""
-    symbols = {symbol for each in request.fields for symbol in each.symbols}
-    for column, cell in zip(cells, cells.row(-1), strict=True):
-        if folded(cell or "") in TOTAL_LABELS and cell not in symbols and (column == cell).sum() == 1:
-            return None if all(each.is_category for each in request.fields) else str(cell)
-    return None
 
 
 @dataclass(frozen=True)
@@ -102,14 +27,6 @@ class Table:
     def place(self, row: int, column: int | None) -> str:
         named = "" if column is None else f", column {self.columns.names[column]!r}"
         return f"{self.label}, row {row}{named}"
-
-    def check_types(self, types: list[pl.DataType]) -> None:
-        for position in {each for positions in self.columns.fields.values() for each in positions}:
-            if types[position].is_nested() or types[position].is_temporal():
-                name = self.columns.names[position]
-                raise ValueError(
-                    f"{self.label}, column {name!r} holds {types[position]}: not numbers or text"
-                )
 
     def rows(self, cells: pl.DataFrame, numbers: Array, starts: Array | None = None) -> Rows:
         fields, found = self.request.fields, self.columns.fields

@@ -11,7 +11,7 @@ Columns = list[tuple[str, Any]]
 
 ROWS_PER_WRITE = 100_000
 
-_FORMULA = r"^(?:\s*[-+=@].|[\t\r])"
+FORMULA = r"^(?:\s*[-+=@].|[\t\r])"
 _NUMBER = r"^\s*[-+](?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?\s*$"
 
 
@@ -28,7 +28,7 @@ def _as_text(cells: pl.Series) -> pl.Series:
     """Puts an apostrophe before text that a spreadsheet would run as a formula."""
     if cells.dtype != pl.String:
         return cells
-    risky = cells.str.contains("(?s)" + _FORMULA).fill_null(False)
+    risky = cells.str.contains("(?s)" + FORMULA).fill_null(False)
     return ("'" + cells).zip_with(risky & ~cells.str.contains(_NUMBER), cells) if risky.any() else cells
 
 
