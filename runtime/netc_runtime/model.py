@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any, ClassVar
 
 from netc_runtime import cache, model_file
-from netc_runtime.files import FilePath
+from netc_runtime.files import FilePath, atomic
 from netc_runtime.model_file import ModelFile, Recipe, Snapshot
 
 
@@ -32,9 +32,14 @@ class LoadedModel:
 
     def save(self: Any, path: FilePath) -> None:
         """Writes a model file: all that is needed to predict, compile or go on training."""
+        with atomic(path) as file:
+            file.write(self.to_bytes())
+
+    def to_bytes(self: Any) -> bytes:
+        """The content of that file."""
         if self.recipe is None:
             raise ValueError("a module compiled with --inference holds no source, so it cannot be saved")
-        model_file.write(path, ModelFile(self.name, self.recipe, self.snapshot()))
+        return model_file.to_bytes(ModelFile(self.name, self.recipe, self.snapshot()))
 
     def __reduce__(self: Any) -> tuple[Any, ...]:
         # The code travels too: the other side may have neither the file nor this cache.

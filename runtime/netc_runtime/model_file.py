@@ -7,8 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from netc_runtime.files import FilePath, atomic
-
 FORMAT = 1
 _FIELDS = {"model": str, "text": str, "constants": dict, "prelude": str, "state": dict, "checksum": str}
 
@@ -45,7 +43,7 @@ def _checksum(record: dict[str, Any], arrays: Snapshot) -> str:
     return digest.hexdigest()
 
 
-def write(path: FilePath, contents: ModelFile) -> None:
+def to_bytes(contents: ModelFile) -> bytes:
     from safetensors.numpy import save
 
     # safetensors would store the memory under a transposed view as it lies.
@@ -53,8 +51,7 @@ def write(path: FilePath, contents: ModelFile) -> None:
     state = {name: value for name, value in contents.snapshot.items() if name not in arrays}
     record = {"format": FORMAT, "model": contents.model, **vars(contents.recipe), "state": state}
     record["checksum"] = _checksum(record, arrays)
-    with atomic(path) as file:
-        file.write(save(arrays, {"netc": json.dumps(record)}))
+    return save(arrays, {"netc": json.dumps(record)})
 
 
 def read(data: bytes, label: str) -> ModelFile:

@@ -44,7 +44,9 @@ def test_saving_twice_gives_the_same_bytes(saved, tmp_path):
 
 def test_views_and_single_numbers_come_back_as_they_were(tmp_path):
     snapshot = {"view": np.arange(6.0).reshape(2, 3).T, "one": np.array(7), "none": np.zeros((0, 2)), "n": 3}
-    model_file.write(tmp_path / "file", model_file.ModelFile("M", model_file.Recipe("", {}, ""), snapshot))
+    (tmp_path / "file").write_bytes(
+        model_file.to_bytes(model_file.ModelFile("M", model_file.Recipe("", {}, ""), snapshot))
+    )
     stored = model_file.read((tmp_path / "file").read_bytes(), "file").snapshot
     for name, value in snapshot.items():
         np.testing.assert_array_equal(stored[name], value, strict=True)
@@ -85,7 +87,7 @@ def test_the_stored_prelude_is_the_one_that_counts(saved):
     assert "block conv" not in stored.recipe.prelude
     other = stored.recipe.prelude.replace("x @ weight", "0 * (x @ weight)")
     recipe = model_file.Recipe(stored.recipe.text, {}, other)
-    model_file.write(saved, model_file.ModelFile(stored.model, recipe, stored.snapshot))
+    saved.write_bytes(model_file.to_bytes(model_file.ModelFile(stored.model, recipe, stored.snapshot)))
     assert np.ptp(outputs(netc.load(saved, target="numpy"), "layers"), axis=0).max() == 0
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from netc.cli import options
-from netc.cli.files import check_files, write_figure, writing
+from netc.cli.files import check_files, suffix_of, write_figure, writing
 
 if TYPE_CHECKING:
     from netc.cli.job import Job
@@ -29,11 +29,20 @@ PLOTTED_SEQUENCES = 4
 @click.option(
     "--by", type=click.Choice(["state", "family"]), default="state", help="Merge a family's states."
 )
-@click.option("--format", type=click.Choice(["csv", "bed"]), default="csv", help="BED holds segments.")
+@click.option(
+    "--format", type=click.Choice(["csv", "bed"]), help="BED holds segments. CSV, unless -o ends in .bed."
+)
 @options.plot(f"the states along the first {PLOTTED_SEQUENCES} sequences")
-@options.together(options.keep, options.output(), options.data, options.running)
+@options.together(options.keep, options.output(".csv"), options.data, options.running)
 def decode(
-    model: str, method: str, segments: bool, by: str, format: str, plot: str | None, output: str, **given: Any
+    model: str,
+    method: str,
+    segments: bool,
+    by: str,
+    format: str | None,
+    plot: str | None,
+    output: str,
+    **given: Any,
 ) -> None:
     """Write an HMM's states as CSV, a row for each step."""
     from netc.cli.job import Job
@@ -41,6 +50,7 @@ def decode(
     from netc_runtime.data.writing import Columns, write_bed, write_csv
     from netc_runtime.plots import Decoded, states_along
 
+    format = format or ("bed" if suffix_of(output) == ".bed" else "csv")
     segments |= format == "bed"
     if segments and given["keep"]:
         raise click.UsageError("--keep copies a cell for each step, so it cannot go with segments")

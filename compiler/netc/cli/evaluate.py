@@ -16,7 +16,7 @@ MAX_PRINTED_CLASSES = 30
 @click.argument("model")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @options.plot("the confusion matrix")
-@options.together(options.output(), options.data, options.targets, options.running)
+@options.together(options.output(""), options.data, options.targets, options.running)
 def evaluate(model: str, as_json: bool, plot: str | None, output: str, **given: Any) -> None:
     """Score a model on data.
 

@@ -104,6 +104,12 @@ class Job:
             raise click.UsageError(f"--group parts sequences, and {self.model.name} takes none")
         return request
 
+    def remember_columns(self, examples: Examples) -> None:
+        """So that the trained model finds a lone tensor's columns by name, in whatever order they come."""
+        lone, *others = self.model.inputs
+        if not others and not lone.columns and (columns := examples.columns.get(lone.name)):
+            self.model.inputs = (lone.with_columns(columns),)
+
     def inputs(self, examples: Examples) -> Any:
         """As the model's methods take them."""
         values = {each.name: examples.values[each.name] for each in self.model.inputs}

@@ -1,15 +1,20 @@
 """Options that several commands take."""
 
 import ast
+import csv
 import io
 import os
 from collections.abc import Callable
-from pathlib import PurePath
 from typing import Any
 
 import click
 
+from netc.cli.files import suffix_of
+
 Decorator = Callable[[Any], Any]
+
+# Other content under such a name would pass for what it is not, or replace a source or a model by mistake.
+TELLING_SUFFIXES = (".net", ".safetensors", ".gz", ".parquet", ".xlsx", ".npy", ".npz")
 
 
 def together(*decorators: Decorator) -> Decorator:
@@ -35,8 +40,6 @@ def _constants(context: click.Context, option: click.Parameter, given: tuple[str
 
 
 def _names(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...]:
-    import csv
-
     return tuple(name.strip() for row in csv.reader(given, skipinitialspace=True) for name in row)
 
 
@@ -64,7 +67,7 @@ def plot(what: str) -> Decorator:
         from netc_runtime.extras import require
 
         if path is not None:
-            if PurePath(path).suffix.lower() not in (".png", ".svg", ".pdf"):
+            if suffix_of(path) not in (".png", ".svg", ".pdf"):
                 raise click.BadParameter("its name must end in .png, .svg or .pdf")
             require("matplotlib", "plots")  # Now, and not once the work is done.
         return path
@@ -72,8 +75,27 @@ def plot(what: str) -> Decorator:
     return click.option("--plot", metavar="FILE", callback=check, help=f"Draw {what} as .png, .svg or .pdf.")
 
 
-def output(help: str = "Write here, and not to standard output.", default: str | None = "-") -> Decorator:
-    return click.option("-o", "--output", metavar="FILE", default=default, help=help)
+def output(suffix: str, *, named_after_source: bool = False) -> Decorator:
+    """`suffix` is the usual one for what the command writes."""
+
+    def check(context: click.Context, option: click.Parameter, path: str | None) -> str | None:
+        if path == "":
+            raise click.BadParameter("the name is empty")
+        if (given := suffix_of(path or "")) in TELLING_SUFFIXES and given != suffix:
+            raise click.BadParameter(f"this command writes {suffix or 'text'}, and no {given} file")
+        return path
+
+    help = "Write here, and not to standard output."
+    if named_after_source:
+        help = f"By default SOURCE's name with {suffix}, in the current folder."
+    default = None if named_after_source else "-"
+    return click.option("-o", "--output", metavar="FILE", default=default, callback=check, help=help)
+
+
+def _data(context: click.Context, argument: click.Parameter, path: str) -> str:
+    if suffix_of(path) in (".net", ".safetensors"):
+        raise click.BadParameter(f"{path} is a model, which comes before the data")
+    return path
 
 
 source = together(
@@ -99,12 +121,12 @@ running = together(
     ),
 )
 data = together(
-    click.argument("data"),
+    click.argument("data", callback=_data),
     _names_option("--columns", "Names for the columns of a table without a header."),
     click.option("--group", metavar="COLUMN", help="A change in this column starts a new sequence."),
     _names_option("--ignore", "Columns that a lone tensor input does not take."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, where it is ambiguous."),
-    click.option("--encoding", default="utf-8-sig", callback=_encoding, help="Of text; UTF-8 by default."),
+    click.option("--encoding", default="utf-8", callback=_encoding, help="Of text; UTF-8 by default."),
 )
 targets = together(
     _names_option("--target-column", "The columns of the targets, or of an HMM's known states."),

@@ -11,7 +11,7 @@ from netc.cli.files import check_files, writing
 @click.command()
 @click.argument("model")
 @click.option("--probabilities", is_flag=True, help="Add a column for each symbol of a category output.")
-@options.together(options.keep, options.output(), options.data, options.running)
+@options.together(options.keep, options.output(".csv"), options.data, options.running)
 def predict(model: str, probabilities: bool, output: str, **given: Any) -> None:
     """Write a network's outputs as CSV, a row for each input row."""
     from netc.cli.job import Job, blaming

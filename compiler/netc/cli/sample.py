@@ -19,7 +19,7 @@ from netc.cli.files import check_files, writing
 )
 @click.option("--count", type=click.IntRange(1), default=1, show_default=True, help="How many sequences.")
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
-@options.together(options.output(), options.source)
+@options.together(options.output(".csv"), options.source)
 def sample(model: str, length: int, count: int, seed: int, output: str, **given: Any) -> None:
     """Draw sequences from an HMM, as CSV with their states."""
     import numpy as np

@@ -8,7 +8,7 @@ import click
 import netc_spec
 from netc.cli import options
 from netc.cli.errors import message
-from netc.cli.files import check_files, named_after, read_source, write
+from netc.cli.files import check_files, named_after, read_source, suffix_of, write
 
 PICTURE_FORMATS = ("svg", "dot", "png", "pdf")
 
@@ -41,7 +41,7 @@ def check(files: tuple[str, ...], name: str | None, constants: dict[str, Any]) -
 
 @click.command()
 @click.argument("source")
-@options.output("By default SOURCE's name with .py, in the current folder.", default=None)
+@options.output(".py", named_after_source=True)
 @click.option("--target", type=click.Choice(["numpy", "numba"]), default="numpy", show_default=True)
 @click.option("--inference", is_flag=True, help="Leave the training code out.")
 @click.option("--derivatives", is_flag=True, help="Add trace, jvp, vjp and jacobian.")
@@ -60,7 +60,7 @@ def compile(source: str, output: str | None, name: str | None, constants: dict[s
 
 @click.command()
 @click.argument("model")
-@options.output()
+@options.output(".net")
 @options.source
 def show(model: str, output: str, name: str | None, constants: dict[str, Any]) -> None:
     """Print a trained HMM or network of neurons as .net text."""
@@ -73,7 +73,7 @@ def show(model: str, output: str, name: str | None, constants: dict[str, Any]) -
 
 @click.command()
 @click.argument("source")
-@options.output("By default SOURCE's name with .svg, in the current folder.", default=None)
+@options.output(".svg", named_after_source=True)
 @click.option("--format", type=click.Choice(PICTURE_FORMATS), help="By default as the output's name ends.")
 @options.source
 def graph(
@@ -83,7 +83,7 @@ def graph(
     from netc.views.pictures import picture
 
     output = output or named_after(source, f".{format or 'svg'}")
-    format = format or ("svg" if output == "-" else Path(output).suffix[1:].lower())
+    format = format or ("svg" if output == "-" else suffix_of(output)[1:])
     if format not in PICTURE_FORMATS:
         raise click.UsageError(f"{output} must end in .svg, .dot, .png or .pdf, unless --format is given")
     check_files([source], [output])

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import os
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from netc.cli import options
+from netc.cli.checkpoints import Checkpoints, run_to_resume
 from netc.cli.evaluate import figure
-from netc.cli.files import check_files, named_after, read_source, write, write_figure
+from netc.cli.files import check_files, named_after, read_source, write_figure
 
 if TYPE_CHECKING:
     from netc.cli.job import Job
@@ -20,7 +17,6 @@ if TYPE_CHECKING:
     from netc_runtime.data import Examples
     from netc_runtime.report import Report
 
-CHECKPOINT_SECONDS = 30
 # In NumPy, training on some data takes about as long as this many forward passes over it.
 TRAINING_PASSES = 2
 USUAL_ITERATIONS = 50  # Until Baum-Welch converges, where the states are not known.
@@ -53,7 +49,7 @@ def _flag(setting: str) -> str:
 
 @click.command()
 @click.argument("source")
-@options.output("By default SOURCE's name with .safetensors, in the current folder.", default=None)
+@options.output(".safetensors", named_after_source=True)
 @click.option(
     "--validation",
     type=click.FloatRange(0, 1, min_open=True, max_open=True),
@@ -93,23 +89,26 @@ def train(
     settings = _settings(job.model, given, resume and start.snapshot is not None)
     examples = job.read_labelled(**given)
     earlier = (start.snapshot or {}).get("fit/settings", {}) if resume else {}
-    _prepare(job, examples, job.model.settings | earlier | settings)
-    with blaming(examples):
-        report = _fit(job, examples, settings, output)
-    _save(job.model, output)
+    _choose_target(job, examples, job.model.settings | earlier | settings)
+    job.remember_columns(examples)
+    checkpoints = Checkpoints(job.model, output, resume)
+    if job.model.kind == "network":
+        settings["on_epoch"] = checkpoints.now_and_then
+    with checkpoints.training(), blaming(examples):
+        report = job.model.fit(job.inputs(examples), job.targets(examples), **settings)
     click.echo(_summary(report, output), err=output == "-")
     if plot:
         write_figure(plot, report.plot())
 
 
 def _earlier_run(start: ModelSource, output: str) -> ModelSource:
-    if not os.path.isfile(output):
+    if not (path := run_to_resume(output)):
         if start.snapshot is None:
             click.echo(f"there is no {output} to resume, so training starts anew", err=True)
         return start
-    earlier = read_source(output, start.name, {})
+    earlier = read_source(path, start.name, {})
     if (earlier.recipe.text, earlier.recipe.constants) != (start.recipe.text, start.recipe.constants):
-        raise ValueError(f"{output} cannot be resumed: it comes from another source, or other constants")
+        raise ValueError(f"{path} cannot be resumed: it comes from another source, or other constants")
     return earlier
 
 
@@ -126,51 +125,13 @@ def _settings(model: Any, given: dict[str, Any], resume: bool) -> dict[str, Any]
     return settings | ({"resume": True} if resume and model.kind == "network" else {})
 
 
-def _prepare(job: Job, examples: Examples, settings: dict[str, Any]) -> None:
+def _choose_target(job: Job, examples: Examples, settings: dict[str, Any]) -> None:
     if job.model.kind == "hmm":
         usual = USUAL_ITERATIONS if job.targets(examples) is None else 2
         iterations = min(settings["iterations"], usual) if settings["tolerance"] else settings["iterations"]
         job.expect(examples, TRAINING_PASSES * iterations * settings["restarts"])
-        return
-    job.expect(examples, TRAINING_PASSES * settings["epochs"] * settings["steps"], settings["batch"])
-    lone, *others = job.model.inputs
-    if not others and not lone.columns and examples.columns.get(lone.name):
-        job.model.inputs = (lone.with_columns(examples.columns[lone.name]),)
-
-
-def _fit(job: Job, examples: Examples, settings: dict[str, Any], output: str) -> Report:
-    """Saves now and then, and on Ctrl-C, so that `--resume` has little to do again."""
-    import numpy as np
-
-    model, before, last_saved = job.model, job.model.params, monotonic()
-
-    def checkpoint(*_: Any) -> None:
-        nonlocal last_saved
-        if monotonic() - last_saved > CHECKPOINT_SECONDS and output != "-":
-            model.save(output)
-            last_saved = monotonic()
-
-    if model.kind == "network":
-        settings = settings | {"on_epoch": checkpoint}
-    try:
-        report: Report = model.fit(job.inputs(examples), job.targets(examples), **settings)
-    except KeyboardInterrupt:
-        if all(np.array_equal(before[name], now, equal_nan=True) for name, now in model.params.items()):
-            click.echo("\ninterrupted before anything was learned; nothing was saved", err=True)
-        else:
-            _save(model, output)
-            click.echo(f"\ninterrupted; saved {output}. The same command with --resume goes on", err=True)
-        raise
-    return report
-
-
-def _save(model: Any, output: str) -> None:
-    if output != "-":
-        model.save(output)
-        return
-    with TemporaryDirectory() as folder:
-        model.save(Path(folder, "model"))
-        write("-", Path(folder, "model").read_bytes())
+    else:
+        job.expect(examples, TRAINING_PASSES * settings["epochs"] * settings["steps"], settings["batch"])
 
 
 def _summary(report: Report, output: str) -> str:

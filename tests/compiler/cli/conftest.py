@@ -1,10 +1,11 @@
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from netc.cli import main
+from netc.cli import checkpoints, main
 
 FILES = {
     "casino.net": """
@@ -51,3 +52,25 @@ def netc(tmp_path, monkeypatch):
         return result
 
     return run
+
+
+@pytest.fixture
+def stopped_after(monkeypatch):
+    """Training writes a checkpoint after each of so many epochs or iterations, and fails after the next."""
+
+    @contextmanager
+    def stopped_after(count, error=KeyboardInterrupt):
+        left, now_and_then = list(range(count)), checkpoints.Checkpoints.now_and_then
+
+        def failing(self, entry):
+            if not left:
+                raise error
+            left.pop()
+            now_and_then(self, entry)
+
+        with monkeypatch.context() as patch:
+            patch.setattr(checkpoints, "CHECKPOINT_SECONDS", -1)
+            patch.setattr(checkpoints.Checkpoints, "now_and_then", failing)
+            yield
+
+    return stopped_after

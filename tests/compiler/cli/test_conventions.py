@@ -17,6 +17,10 @@ import pytest
         ("train sides.net points.csv --plot curve.txt", 2, ".png, .svg or .pdf"),
         ("train sides.net points.csv --target-column a,b", 2, "--target-column names 2"),
         ("train sides.net points.csv -o points.csv", 2, "would be written over"),
+        ("train sides.net points.csv -o sum.net", 2, "writes .safetensors, and no .net file"),
+        ("predict sum.net points.csv -o out.parquet", 2, "no .parquet file"),
+        ("train sides.net points.csv -o a.png --plot ./a.png", 2, "two outputs are both called a.png"),
+        ("train points.csv sides.net", 2, "sides.net is a model, which comes before the data"),
         ("check sum.net -D size", 2, "name=value"),
         ("predict casino.net points.csv", 2, "use netc decode"),
         ("predict - -", 2, "only one file can come from standard input"),
@@ -70,6 +74,14 @@ def test_help_imports_nothing_heavy():
     program = "import sys, netc.cli; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert not {"numpy", "numba", "polars", "lark", "networkx", "matplotlib"} & set(modules)
+
+
+def test_the_file_behind_standard_input_is_not_written_over(netc):
+    Path("in.csv").write_text("a,b kg\n1,2\n")
+    with open("in.csv") as file:
+        command = [sys.executable, "-m", "netc", "predict", "sum.net", "-", "-o", "in.csv"]
+        assert subprocess.run(command, stdin=file, capture_output=True).returncode == 2
+    assert Path("in.csv").read_text() == "a,b kg\n1,2\n"
 
 
 def test_a_closed_pipe_ends_the_command_quietly(netc):

@@ -26,6 +26,9 @@ def test_segments_and_bed(netc):
     assert table(netc("decode casino.net - --segments", input=fasta)).rows() == segments
     bed = netc("decode casino.net - --format bed --plot states.png", input=fasta).stdout
     assert bed.splitlines() == ["\t".join(map(str, each)) for each in segments]
+    netc("decode casino.net - -o states.bed", input=fasta)
+    assert Path("states.bed").read_text() == bed
+    assert "every sequence is empty" in netc("decode casino.net - --plot a.png", 1, input=">a\n").stderr
     assert Path("states.png").read_bytes().startswith(b"\x89PNG")
     assert table(netc("decode casino.net - -D stay=0", input="1234"))["state"].to_list().count("fair") <= 2
 
@@ -50,6 +53,17 @@ def test_families_merge(netc):
     line, data = "decode chain.net - --by family", "x\n0\nNA\n50\n"
     assert table(netc(f"{line} --segments", input=data)).rows() == [(1, 0, 2, "low"), (1, 2, 3, "high")]
     assert table(netc(f"{line} --method posterior --plot a.png", input=data))["p(low)"].to_list() == [1, 1, 0]
+
+
+def test_a_tensor_finds_its_columns_in_any_order(netc):
+    Path("pair.net").write_text("hmm Pair { input x: [2]; state s[2]: x ~ gaussian; start, s -> s }")
+    netc("train pair.net points.csv --ignore id,side")
+    pl.read_csv("points.csv").select("v", "u").write_csv("swapped.csv")
+    assert (
+        netc("decode pair.safetensors swapped.csv").stdout
+        == netc("decode pair.safetensors points.csv").stdout
+    )
+    assert table(netc("sample pair.safetensors")).columns == ["sequence", "position", "u", "v", "state"]
 
 
 def test_samples_train_a_model_that_show_writes_back(netc):

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 from netc import load
-from netc.cli import train
 from netc.cli.job import Job
 from netc.driver import ModelSource
 from netc_runtime.data import source
@@ -80,24 +79,30 @@ def test_a_late_fault_leaves_the_earlier_output(netc, monkeypatch):
     assert sorted(Path().iterdir()) == before
 
 
-def test_an_interrupted_run_resumes_to_the_same_bits(netc, monkeypatch):
+def test_an_interrupted_run_resumes_to_the_same_bits(netc, stopped_after):
     line = f"{TRAIN} --schedule cosine --validation 0.2 --seed 3"
     netc(f"{line} -o whole.safetensors")
-    ticks = iter(range(4))
-
-    def interrupting_clock():
-        for tick in ticks:
-            return tick
-        raise KeyboardInterrupt
-
-    with monkeypatch.context() as patch:
-        patch.setattr(train, "monotonic", interrupting_clock)
+    with stopped_after(3):
         assert "saved sides.safetensors" in netc(line, 130).stderr
     assert load("sides.safetensors", target="numpy").snapshot()["updates"] == 4 * 6
     netc(f"{line} --resume")
     assert Path("sides.safetensors").read_bytes() == Path("whole.safetensors").read_bytes()
     Path("sides.net").write_text(Path("sides.net").read_text().replace("0.1", "0.2"))
     assert "comes from another source" in netc(f"{line} --resume", 1).stderr
+
+
+@pytest.mark.parametrize(("error", "status"), [(KeyboardInterrupt, 130), (ValueError, 1)])
+def test_an_earlier_model_stays_until_the_new_one_is_finished(netc, stopped_after, error, status):
+    netc(f"{TRAIN} -o whole.safetensors")
+    netc(f"{TRAIN} --seed 1")
+    earlier = Path("sides.safetensors").read_bytes()
+    with stopped_after(3, error):
+        assert "sides.unfinished.safetensors" in netc(TRAIN, status).stderr
+    assert Path("sides.safetensors").read_bytes() == earlier
+    assert load("sides.unfinished.safetensors", target="numpy").snapshot()["updates"] > 0
+    netc(f"{TRAIN} --resume")
+    assert Path("sides.safetensors").read_bytes() == Path("whole.safetensors").read_bytes()
+    assert not Path("sides.unfinished.safetensors").exists()
 
 
 def test_resuming_prefers_the_output_to_a_model_given_as_source(netc):
