@@ -145,6 +145,17 @@ def test_large_graphs_are_merged(text, arrow):
     assert arrow in arrows.values()
 
 
+def test_a_dense_hmm_shows_its_strongest_edges():
+    names = ", ".join(f"s{number}" for number in range(12))
+    hmm = checked(f"hmm Dense {{ input x; state {names}: x ~ poisson; start, states -> states }}")
+    assert b"144 edges" in picture(hmm, "dot")
+    weights = np.linspace(0, 0.1, len(hmm.transitions))
+    drawn_text = picture(hmm, "dot", {"transitions": weights}).decode()
+    # Each source's last edge, and each edge of the last source.
+    assert "24 of 156 edges" in drawn_text
+    assert drawn_text.count("->") == 24
+
+
 def test_a_dot_file_needs_no_program(monkeypatch):
     monkeypatch.setenv("PATH", "")
     assert picture(checked(COIN), "dot").startswith(b"digraph")

@@ -2,12 +2,12 @@
 
 import html
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from netc_runtime.extras import require
 
-MOST_NODES, MOST_EDGES, MOST_LABELLED_EDGES, LONGEST_LINE = 40, 120, 30, 56
+MOST_NODES, MOST_EDGES, MOST_LABELLED_EDGES, LONGEST_LINE = 40, 120, 36, 56
 _RUNS = 8
 _FILL = {"input": "#e3f1df", "output": "#fdebcf", "inner": "#e2ecf8", "quiet": "#f2f2f2"}
 
@@ -35,16 +35,34 @@ class Drawing:
     direction: str
     boxes: dict[str, Box] = field(default_factory=dict)
     arrows: list[Arrow] = field(default_factory=list)
+    captions: tuple[str, ...] = ()
 
     def legible(self) -> "Drawing":
-        """Itself, or else with each family as one box, or else with runs of neighbours as boxes."""
-        if self._fits():
-            return self
-        families = self._merged(lambda name: self.boxes[name].family)
-        if families._fits():
-            return families
+        """The most detailed view that fits on a page."""
+        return next(each for each in self._views() if each._fits())
+
+    def _views(self) -> Iterator["Drawing"]:
+        yield self
+        yield self._merged(lambda name: self.boxes[name].family)
+        if strongest := self._strongest():
+            yield strongest
+        if len(self.boxes) <= MOST_NODES:
+            yield self._merged(lambda name: repr((self.boxes[name].role, self.boxes[name].lines[1:])))
         run = {name: str(at * _RUNS // len(self.boxes)) for at, name in enumerate(self.boxes)}
-        return self._merged(run.__getitem__)
+        yield self._merged(run.__getitem__)
+
+    def _strongest(self) -> "Drawing | None":
+        """With only the strongest arrow into and out of each box, where their weights tell them apart."""
+        if len({arrow.weight for arrow in self.arrows}) <= len(self.boxes):
+            return None
+        ranked = sorted(self.arrows, key=lambda arrow: abs(arrow.weight or 0))
+        chosen = {
+            *{each.source: each for each in ranked}.values(),
+            *{each.target: each for each in ranked}.values(),
+        }
+        arrows = [arrow for arrow in self.arrows if arrow in chosen or arrow.weight is None]
+        caption = f"{len(arrows)} of {len(self.arrows):,} edges: the strongest in and out of each"
+        return Drawing(self.direction, self.boxes, arrows, (caption,))
 
     def _fits(self) -> bool:
         return len(self.boxes) <= MOST_NODES and len(self.arrows) <= MOST_EDGES
@@ -75,7 +93,7 @@ class Drawing:
             graph_attr={
                 **font,
                 "rankdir": self.direction,
-                "label": _label((title,)),
+                "label": _label((title, *self.captions)),
                 "labelloc": "t",
                 "pad": "0.15",
             },
@@ -125,7 +143,10 @@ def _one_box(boxes: list[Box]) -> Box:
 
 def _label(lines: tuple[str, ...]) -> str:
     name, *details = map(_as_text, lines)
-    return f"<<b>{name}</b>" + "".join(f'<br/><font point-size="9">{line}</font>' for line in details) + ">"
+    # In the rows of a table, as Graphviz sets the lines of one text so close that they touch.
+    cells = [f"<b>{name}</b>", *(f'<font point-size="9">{line}</font>' for line in details)]
+    rows = "".join(f"<tr><td>{cell}</td></tr>" for cell in cells)
+    return f'<<table border="0" cellspacing="0" cellpadding="0">{rows}</table>>'
 
 
 def _as_text(line: str) -> str:
