@@ -72,6 +72,8 @@ class SymbolIndex(dict[Any, int]):
     def __missing__(self, value: Any) -> int:
         if is_missing(value):
             return MISSING_INDEX
+        if not isinstance(value, np.generic) and getattr(value, "ndim", None) == 0:
+            return self[value.item()]  # A tensor that holds one symbol.
         text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
         if self.other is not None:
             return self.get(text, self.other) if isinstance(value, bytes) else self.other
@@ -190,7 +192,8 @@ class DataColumn:
     def learned(self, values: Iterable[Any]) -> DataColumn:
         """A copy whose vocabulary is the commonest of `values`. Ties go to the symbol seen first."""
         size, min_count = self.vocabulary or (0, 0)
-        counts = Counter(values.tolist() if isinstance(values, np.ndarray) else values)
+        values = values.tolist() if isinstance(values, np.ndarray) else values
+        counts = Counter(each for each in values if each.__hash__)  # `indices` names any other value.
         common = [plain_value(value) for value, count in counts.most_common() if count >= min_count]
         common = [each.decode(errors="replace") if isinstance(each, bytes) else each for each in common]
         return self.with_symbols([s for s in common if not is_missing(s) and s not in self.missing][:size])

@@ -41,6 +41,8 @@ class Run:
     def fit(
         self, x: Any, y: Any, sample_weight: Any, on_epoch: Callable[[Any], object] | None, progress: bool
     ) -> Report:
+        if on_epoch is not None and not callable(on_epoch):
+            raise ValueError(f"on_epoch must be a function, not {on_epoch!r}")
         self._prepare(x, y, sample_weight)
         model, state, epochs = self._model, self._state, self._settings["epochs"]
         if "last_weights" in state:
@@ -145,8 +147,10 @@ class Run:
             began = time.perf_counter()
             try:
                 with model._undone_on_failure():
-                    loss = model._train(data, order[part], shares, self._rates(count), self._settings)
-                    state.update(position=state["position"] + count, loss=state["loss"] + loss)
+                    losses = model._train(data, order[part], shares, self._rates(count), self._settings)
+                    # Added strictly in turn, so that where the slices fall cannot change the rounding.
+                    loss = float(np.append(state["loss"], losses).cumsum()[-1])
+                    state.update(position=state["position"] + count, loss=loss)
             except ArithmeticError:
                 if batches == 1:
                     raise

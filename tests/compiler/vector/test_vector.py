@@ -75,20 +75,15 @@ def test_maxima_take_the_first_of_a_tie_and_lanes_may_be_scattered():
     assert np.array_equal(y[44:], x.max(1))
 
 
-@kernel
-def fill_with_noise(y, seed, row):
-    for i in in_lanes(19):
-        key = noise_key(seed.astype(np.uint32), row.astype(np.uint32))
-        y[i] = uniform_noise(key, 3, i.value.astype(np.uint32), y.dtype)
-
-
-@jit_function
+@compiled
 def noise_rows(y, seed):
-    for row in range(len(y)):
-        fill_with_noise(y[row], seed, row)
+    for row in loop(4):
+        for i in in_lanes(19):
+            key = noise_key(seed.astype(np.uint32), row.astype(np.uint32))
+            y[19 * row + i] = uniform_noise(key, 3, i.value.astype(np.uint32), y.dtype)
 
 
-def test_jitted_code_calls_a_kernel_and_draws_the_noise_that_numpy_does():
+def test_kernels_draw_the_noise_that_numpy_does():
     y = np.empty((4, 19), np.float32)
     noise_rows(y, 2**31 + 5)
     key = noise_key(np.array([2**31 + 5], np.uint32), np.arange(4, dtype=np.uint32))

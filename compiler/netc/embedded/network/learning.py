@@ -72,7 +72,7 @@ class NetworkLearning(NetworkBase):
         settings = {**self.settings, "batch": data.count, "steps": 1, "tolerance": 0}
         rates = np.array([settings["rate"]], np.float64)
         with self._undone_on_failure():
-            return self._train(data, np.arange(data.count), None, rates, settings) / data.count
+            return float(self._train(data, np.arange(data.count), None, rates, settings)[0]) / data.count
 
     def _encode_batch(self, x: Any, y: Any) -> EncodedExamples:
         data = self._plain_batch(x, y) or self._encode(x, y, with_targets=True)[0]
@@ -94,16 +94,16 @@ class NetworkLearning(NetworkBase):
 
     def _train(
         self, data: EncodedExamples, order: Array, weights: Array | None, rates: Array, settings: Any
-    ) -> float:
+    ) -> Array:
         """`_descend`, which must leave everything finite."""
         wanted = self._optimizer.moments(settings)
         if len(self._moments) != wanted:
             fresh = (aligned_zeros(self._trainable_size, self._dtype) for _ in range(wanted))
             self._moments = (*self._moments, *fresh)[:wanted]
-        loss = float(self._descend(data, order, weights, rates, settings))
-        state = (self._weights, *self._moments)
-        if math.isfinite(loss) and all(surely_finite(each) or np.isfinite(each).all() for each in state):
-            return loss
+        losses = self._descend(data, order, weights, rates, settings)
+        state = (losses, self._weights, *self._moments)
+        if all(surely_finite(each) or np.isfinite(each).all() for each in state):
+            return losses
         if self._updates > 1:
             raise DivergenceError(
                 f"training diverged: lower the rate, {settings['rate']:g}, or scale the data"
@@ -113,22 +113,22 @@ class NetworkLearning(NetworkBase):
     @np.errstate(all="ignore")
     def _descend(
         self, data: EncodedExamples, order: Array, weights: Array | None, rates: Array, settings: Any
-    ) -> float:
-        """Trains on consecutive batches of `order`, one per rate, and returns the sum of their losses."""
+    ) -> Array:
+        """Trains on consecutive batches of `order`, one per rate, and gives each one's summed loss."""
         size, tolerance = settings["batch"], settings["tolerance"]
         sizes = np.minimum(len(order) - np.arange(len(order)) // size * size, size).astype(self._dtype)
         every_share = (1 if weights is None else weights) / sizes
-        total = 0.0
+        totals = np.zeros(len(rates))
         for at, rate in zip(range(0, len(order), size), rates.tolist(), strict=True):
             batch, shares = order[at : at + size], every_share[at : at + size]
             for step in range(settings["steps"]):
                 loss, gradient = self._gradient(data, batch, shares)
-                total += 0 if step else loss * len(batch)
+                totals[at // size] += 0 if step else loss * len(batch)
                 if tolerance and length_of(gradient) < tolerance:
                     break
                 self._updates += 1
                 self._update(gradient, rate, settings)
-        return total
+        return totals
 
     def _update(self, gradient: Array, rate: float, settings: Any) -> None:
         """Makes update number `_updates`, using up `gradient`."""

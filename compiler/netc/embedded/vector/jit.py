@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 from types import FunctionType
 from typing import Any
 
@@ -18,14 +21,9 @@ from netc.embedded.vector.memory import Buffer
 from netc.embedded.vector.tile import Tile, as_tile, register_grid
 from netc.embedded.vector.trace import KERNEL_TRACES, KernelTrace
 
-
-def jit_function(function: Callable[..., Any], **options: Any) -> Any:
-    """Numba's `njit`, cached on disk where some folder is writable."""
-    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
-    try:
-        return numba.njit(cache=True, **options)(function)
-    except RuntimeError:
-        return numba.njit(**options)(function)
+THIS_FILE = Path((lambda: None).__code__.co_filename)
+# Taken at import, as the file may be replaced by a newer version before a kernel is first called.
+THIS_FILE_DIGEST = hashlib.sha256(THIS_FILE.read_bytes() if THIS_FILE.is_file() else b"").hexdigest()[:12]
 
 
 def vector_unit(context: Any) -> tuple[int, int]:
@@ -49,12 +47,7 @@ def traced_argument(context: Any, builder: Any, kind: Any, value: Any) -> Any:
     return Tile(register_grid(value), as_dtype(numba.types.unliteral(kind)))
 
 
-def kernel(body: Callable[..., Any]) -> Any:
-    """Lets jitted code call `body`, which gets each array as a `Buffer` and each number as a `Tile`.
-
-    It may return an integer. Its vectors are sized for the numbers in its first array.
-    """
-
+def as_intrinsic(body: Callable[..., Any]) -> Any:
     def trace(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         def fail() -> None:
             context.call_conv.return_user_exc(builder, IndexError, (f"out of bounds in {body.__name__}",))
@@ -83,18 +76,24 @@ def kernel(body: Callable[..., Any]) -> Any:
 
 
 def compiled(body: Callable[..., Any], name: str | None = None) -> Any:
-    """A `kernel` that Python can call. It is compiled at its first call, and runs without the GIL.
+    """A kernel that Python can call. It is compiled at its first call, and runs without the GIL.
 
-    The cache knows it by name, so each closure needs a `name` of its own.
+    `body` gets each array as a `Buffer` and each number as a `Tile`, and may return an integer. Its vectors
+    are sized for the numbers in its first array. The cache knows it by name, so a closure needs a `name`.
     """
 
     def entry(*args: Any) -> Any:
         return traced_body(*args)  # type: ignore[name-defined]  # noqa: F821
 
-    # The kernel goes in as a global: Numba's cache cannot find a closure again in a later process.
-    function = FunctionType(entry.__code__, {"__name__": body.__module__, "traced_body": kernel(body)})
-    function.__qualname__ = name or body.__qualname__
-    return jit_function(function, _nrt=False)
+    # The body goes in as a global, since Numba's cache cannot find a closure again. The cache also imports
+    # the function's module, which may have no name, and links by name, which two versions must not share.
+    function = FunctionType(entry.__code__, {"__name__": "numba", "traced_body": as_intrinsic(body)})
+    function.__qualname__ = f"{name or body.__name__}_{THIS_FILE_DIGEST}"
+    jit = partial(numba.njit, nogil=True, no_cfunc_wrapper=True, _nrt=False)
+    try:
+        return jit(cache=Path(body.__code__.co_filename) == THIS_FILE)(function)  # It watches only this file.
+    except RuntimeError:  # No folder is writable.
+        return jit()(function)
 
 
 def direct_entry(function: Any, *like: Any) -> Callable[[tuple[Any, ...]], int]:

@@ -96,9 +96,9 @@ def fastest_tile(columns: int, rows: int, vectors: int, registers: int) -> tuple
     def cost(tile: tuple[int, int, int]) -> float:
         blocks = list(product(*map(sizes, (columns, rows, vectors), tile)))
         # A core does two loads and two multiply-adds a cycle, and waits four cycles for a running sum.
-        # Loads are not free even below that limit, and each further block size is more code to compile.
+        # Loads that miss the nearest cache cost more than that, and each block size is more code to compile.
         cycles = sum(
-            nc * nr * nv * (max(c * r * v, c * v + r, 8) + 0.25 * (c * v + r))
+            nc * nr * nv * (max(c * r * v, c * v + r, 8) + 2 * (c * v + r))
             for (c, nc), (r, nr), (v, nv) in blocks
         )
         return cycles * (1 + 0.03 * len(blocks))

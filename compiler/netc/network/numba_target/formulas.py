@@ -7,18 +7,28 @@ import numpy as np
 
 from netc.network.numba_target.indexing import Index, strided, under_window
 from netc.network.numba_target.nests import Access, Affine, Axis, Formula, Indirect, load
-from netc.network.numba_target.places import Places, hint_of
+from netc.network.numba_target.places import TYPICAL_LENGTH, Places, hint_of
 from netc_spec.ir import primitives as p
 from netc_spec.ir.node import Node
 from netc_spec.ir.primitives import Indices
 
 Read = Callable[[Node, Index], Formula]
 
-REDUCING = p.Contract | p.Sum | p.Max | p.ArgMax | p.Sparse
-SPREADING = p.Pad | p.Concat | p.OverlapAdd | p.Scatter | p.ScatterAdd | p.AddRows
-"""These are easier to describe by where each element of the argument goes."""
-
+_MOST_SINGLE_TERMS = 2048
 _NEIGHBOURS = p.Window(size=3, stride=1, dilation=1, padding=1)
+
+
+def reduces(node: Node) -> bool:
+    if isinstance(node.op, p.AddRows):
+        return isinstance(node.op.route, p.Owner)
+    return isinstance(node.op, p.Contract | p.Sum | p.Max | p.ArgMax | p.Sparse)
+
+
+def spreads(node: Node) -> bool:
+    """Whether the node is easier to describe by where each element of its argument goes."""
+    return isinstance(
+        node.op, p.Pad | p.Concat | p.OverlapAdd | p.Scatter | p.ScatterAdd | p.AddRows
+    ) and not reduces(node)
 
 
 def number(value: float, is_truth: bool = False) -> Formula:
@@ -104,6 +114,11 @@ def reduction(node: Node, index: Index, read: Read, places: Places) -> tuple[For
             )
         case p.Sparse():
             axes, cells = _edges(node, node.op, index.cells[0], places)
+        case p.AddRows(p.Owner(time)):
+            lengths, starts, place = places.steps_of_examples(time)
+            axes = [Axis(TYPICAL_LENGTH, (Access(lengths, Affine(), row),))]
+            first = Indirect(Access(starts, Affine(), Affine.of(axes[0])))
+            row, cells = Affine.of(first) + Affine.of(Indirect(Access(place, Affine(), row))), [index.cells]
         case p.Sum(reduced) | p.Max(reduced) | p.ArgMax(reduced):
             function = type(node.op).__name__.lower()
             over = {axis: Axis(node.args[0].shape[axis]) for axis in sorted(reduced)}
@@ -116,7 +131,17 @@ def reduction(node: Node, index: Index, read: Read, places: Places) -> tuple[For
         for arg, each in zip(node.args, cells, strict=True)
     )
     term = factors[0] if len(factors) == 1 else Formula("multiply", factors)
+    if isinstance(node.op, p.Sum | p.AddRows) and _is_long(node) and places.precision == "float32":
+        return Formula(function, (Formula("widen", (term,)),)), [*axes, over_rows]
     return Formula(function, (term,)), [*axes, over_rows]
+
+
+def _is_long(total: Node) -> bool:
+    """Whether a running sum in float32 could lose more than about four of its seven digits."""
+    (terms,) = total.args
+    return terms.size > _MOST_SINGLE_TERMS * total.size or (
+        isinstance(terms.rows, p.Time) and terms.rows != total.rows
+    )
 
 
 def _edges(

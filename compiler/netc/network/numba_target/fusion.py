@@ -11,7 +11,7 @@ from math import prod
 
 from netc.graph.schedule import Loop, schedule
 from netc.network.numba_target import formulas
-from netc.network.numba_target.indexing import Index, is_view, through_view
+from netc.network.numba_target.indexing import Index, behind_views, is_view, through_view
 from netc.network.numba_target.nests import (
     ACTIVE,
     FIRST,
@@ -81,7 +81,9 @@ class _Fuser:
             # These are read from other passes of the loop, perhaps by a node that comes earlier in it.
             across = node.args if isinstance(node.op, p.Sparse) else [node.feedback] if node.feedback else []
             for each in across:
-                self._storage(each)
+                self._storage(behind_views(each))
+                if isinstance(node.op, p.Settled):
+                    self._storage(each)
 
     def _pair_maxima(self) -> dict[Node, Node]:
         """A maximum finds its position on the way, which saves the backward pass a second search."""
@@ -111,6 +113,7 @@ class _Fuser:
                 backwards += reversed(
                     self._chain(item, item.op) if isinstance(item.op, p.Chain) else self._visit(item)
                 )
+        assert not any(self._reads.values()), "a value was read after its turn"
         return backwards[::-1]
 
     def _goes_straight_to_sink(self, node: Node) -> bool:
@@ -175,7 +178,7 @@ class _Fuser:
         nest, op = read.nest, node.op
         if isinstance(op, p.Number | p.Given):
             return True
-        if self._depth[formula] >= _DEEPEST_FORMULA or isinstance(op, formulas.SPREADING):
+        if self._depth[formula] >= _DEEPEST_FORMULA or formulas.spreads(node):
             return False
         if isinstance(op, p.Map) and node.kind == "truth":
             return True
@@ -183,7 +186,7 @@ class _Fuser:
             return False
         if isinstance(op, p.Input | p.Target):
             return self._places.arrangement is not Arrangement.LANES and node.kind == "real"
-        if isinstance(op, formulas.REDUCING):
+        if formulas.reduces(node):
             return not nest.reduction and not (isinstance(op, p.Contract) and nest in self._heavy)
         return not (_is_heavy(node) and nest in self._products)
 
@@ -203,7 +206,7 @@ class _Fuser:
             self._heavy.add(nest)
         if is_view(node) or self._existing(node):
             return self._read(nest, False, depth, node, read.index)
-        if not isinstance(node.op, formulas.REDUCING):
+        if not formulas.reduces(node):
             return formulas.element(
                 node, read.index, partial(self._read, nest, read.in_reduction, depth), self._places
             )
@@ -240,7 +243,7 @@ class _Fuser:
 
     def _nests(self, node: Node, storage: Storage, adds: bool) -> list[Nest]:
         loop = self._loop.get(node)
-        if not isinstance(node.op, formulas.SPREADING):
+        if not formulas.spreads(node):
             axes, index = self._space(loop, node.shape, node.rows)
             nest = Nest(node, axes, index.within(storage, node.shape), adds)
             nest.value = self._define(node, _Read(nest, False, index), depth=0)

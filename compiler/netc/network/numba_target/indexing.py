@@ -49,6 +49,12 @@ def is_view(node: Node) -> bool:
     return isinstance(node.op, p.Broadcast | p.Transpose | p.Slice | p.Windows)
 
 
+def behind_views(node: Node) -> Node:
+    while is_view(node):
+        node = node.args[0]
+    return node
+
+
 def through_view(view: Node, index: Index) -> Index:
     (arg,) = view.args
     match view.op:

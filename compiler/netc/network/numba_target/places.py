@@ -25,6 +25,7 @@ class Arrangement(Enum):
 # Sizes to plan for. The code is right for any.
 TYPICAL_EXAMPLES = 32
 TYPICAL_STEPS = 256
+TYPICAL_LENGTH = 16
 
 
 def hint_of(node: Node) -> str:
@@ -39,6 +40,7 @@ def hint_of(node: Node) -> str:
 class Places:
     def __init__(self, arrangement: Arrangement, programs: Programs, layout: Layout) -> None:
         self.arrangement, self._programs, self._layout = arrangement, programs, layout
+        self.precision = programs.network.precision
         self._known: dict[Any, Storage] = {}
 
     def _found(self, source: str | FromBatch, hint: str, size: int = 0, has_rows: bool = False) -> Storage:
@@ -52,9 +54,7 @@ class Places:
         return Storage(hint_of(node), node.size, has_rows, has_rows and self.arrangement is Arrangement.LANES)
 
     def table(self, hint: str, values: NDArray[Any]) -> Storage:
-        values = values.astype(
-            self._programs.network.precision if values.dtype.kind == "f" else np.int32
-        ).ravel()
+        values = values.astype(self.precision if values.dtype.kind == "f" else np.int32).ravel()
         return self._known.setdefault(
             (values.dtype, values.tobytes()), Storage(hint, values.size, source=values)
         )
@@ -108,6 +108,10 @@ class Places:
 
     def step_starts(self, time: p.Rows) -> Storage:
         return self._listed(time, "starts", "", "{}.starts")
+
+    def steps_of_examples(self, time: p.Time) -> list[Storage]:
+        """Step `t` of example `n`, below `lengths[n]`, is row `starts[t] + place[n]`."""
+        return [self._listed(time, each, "", f"{{}}.{each}") for each in ("lengths", "starts", "place")]
 
     def route(self, route: p.Route) -> Storage:
         """The far row for each near one."""

@@ -164,6 +164,8 @@ class _NestPrinter:
                 return expressions.number(formula.number, formula.is_truth)
             case "identity":
                 return args[0]
+            case "widen":
+                return Expression(f"as_tile({args[0].text}, np.float64)")
             case "position" if formula.position:
                 return Expression(f"positions_of({self._affine(formula.position)}, np.{self._precision})")
             case "noise" if formula.position:
@@ -191,4 +193,5 @@ class _NestPrinter:
         loops = self._inner_loops()
         line = f"{start}{term.text} {loops})"
         self._body += [line] if self._fits(line) else [start, *indented([term.text, loops]), ")"]
-        return Expression(result)
+        is_wide = nest.reduction and nest.reduction.args[0].function == "widen"
+        return Expression(f"{result}.astype(np.{self._precision})" if is_wide else result)

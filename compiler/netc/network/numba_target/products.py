@@ -7,6 +7,7 @@ from collections import Counter
 from math import prod
 
 from netc.network.numba_target.nests import Nest, Step, nests_of
+from netc.network.numba_target.workspace import grows_with_batch
 
 
 def _is_whole_gradient(nest: Nest, writers: Counter[object]) -> bool:
@@ -26,11 +27,7 @@ def _is_matrix_product(nest: Nest) -> bool:
     """The gradient of a dense layer: large, and summed over the examples alone."""
     over_examples = [axis.is_rows for axis in nest.inner] == [True] and nest.lanes in nest.outer
     factors = [access.storage for access in nest.accesses() if access is not nest.store]
-    return (
-        over_examples
-        and nest.tile_rows is not None
-        and all(each.has_rows and not each.fixed_rows for each in factors)
-    )
+    return over_examples and nest.tile_rows is not None and all(map(grows_with_batch, factors))
 
 
 def leave_for_last(steps: list[Step], is_one_example: bool) -> tuple[list[Step], list[Nest]]:
@@ -41,5 +38,5 @@ def leave_for_last(steps: list[Step], is_one_example: bool) -> tuple[list[Step],
     for nest in last:
         nest.is_last = True
         for access in nest.accesses():
-            access.storage.is_kept = access.storage.has_rows
+            access.storage.is_kept = grows_with_batch(access.storage)
     return [step for step in steps if step not in last], last

@@ -54,7 +54,7 @@ def descent_kernel(which: KernelPass, plan: UpdatePlan, count: int) -> Any:
                 work, which.fixed, count, Workspace(kept.part(slot * spacing, spacing), 0, count)
             )
 
-        def add_gradients(start: Any, stop: Any, counts_loss: Any) -> None:
+        def add_gradients(start: Any, stop: Any, number: Any, counts_loss: Any) -> None:
             scale = 1 / np.where(steps > 0, stop - start, 1).astype(work.dtype)
             for part in loop(member, plan.parts, members):
                 gradient = updater.part(part)
@@ -64,7 +64,7 @@ def descent_kernel(which: KernelPass, plan: UpdatePlan, count: int) -> Any:
                     which.body(updater.weights, gradient, own, data, chunk)
                     if which.products and not plan.in_place:
                         which.products(updater.weights, gradient, own, data, ChunkRun(count))
-                losses[16 * part] += np.where(counts_loss, gradient[plan.size] / scale, 0)
+                losses[part * rates.size + number] += np.where(counts_loss, gradient[plan.size] / scale, 0)
                 gradient[plan.size] = 0
 
         def update(start: Any, stop: Any, rate: Any) -> Any:
@@ -76,14 +76,15 @@ def descent_kernel(which: KernelPass, plan: UpdatePlan, count: int) -> Any:
                 descending, lambda source: (data[source][order[n]] for n in loop(start, stop))
             )
 
-        def train_on(start: Any, stop: Any, rate: Any) -> None:
+        def train_on(number: Any) -> None:
+            start, stop = number * batch, np.minimum(number * batch + batch, order.size)
             step = Variable(0)
             for _ in loop_while(lambda: step < np.maximum(steps, 1)):
-                add_gradients(start, stop, step == 0)
+                add_gradients(start, stop, number, step == 0)
                 step.set(step + 1)
                 with when(steps > 0):
                     meet(*team)
-                    moved = update(start, stop, rate)
+                    moved = update(start, stop, rates[number])
                     meet(*team)
                     updates.set(updates + moved)
                     with when(~moved):
@@ -91,7 +92,7 @@ def descent_kernel(which: KernelPass, plan: UpdatePlan, count: int) -> Any:
 
         with subnormals_flushed():
             for number in loop(rates.size):
-                train_on(number * batch, np.minimum(number * batch + batch, order.size), rates[number])
+                train_on(number)
         return updates
 
     return compiled(descend, f"{which.body.__name__}_{plan.name}_by_{count}")

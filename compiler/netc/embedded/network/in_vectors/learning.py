@@ -45,7 +45,8 @@ class Descent:
         self.kind, size, dtype = (batch, needs_gradient, threads), model._trainable_size, model._dtype
         passes = model._passes["gradient"], model._passes["gradient_one"]
         self.which, count, self.parts = divide_batch(*passes, size, model._weights.itemsize, batch, threads)
-        in_place = not needs_gradient and batch <= (LARGEST_KEPT_BATCH if count > 1 else 1)
+        is_kept_whole = batch <= LARGEST_KEPT_BATCH if count > 1 else batch == self.parts == 1
+        in_place = is_kept_whole and not needs_gradient
         plan = UpdatePlan(
             model._optimizer, size, self.parts, model._embeddings, self.which.matrices * in_place
         )
@@ -56,15 +57,15 @@ class Descent:
             self.which.kept * count * max(self.parts, -(-batch // count) * in_place), dtype
         )
 
-    def run(self, examples: int, *arguments: Any) -> tuple[int, float]:
-        """The new count of updates, and the sum of the losses."""
+    def run(self, examples: int, batches: int, *arguments: Any) -> tuple[int, Array]:
+        """The new count of updates, and each batch's summed loss."""
         members = self.parts if self.which.cost * examples >= 2 * WORTH_A_THREAD else 1
-        losses, signals = np.zeros(16 * self.parts), np.zeros(SIGNAL_SPACING * members, np.int64)
+        losses, signals = np.zeros((self.parts, batches)), np.zeros(SIGNAL_SPACING * members, np.int64)
 
         def member(number: int) -> Any:
             return self.kernel(self.work[number], (signals, number, members), *arguments, (self.kept, losses))
 
-        return in_lockstep(member, members)[0], sum(losses[::16].tolist())
+        return in_lockstep(member, members)[0], losses[0] if self.parts == 1 else losses.sum(axis=0)
 
 
 class VectorLearning(VectorInference, NetworkLearning):
@@ -75,22 +76,22 @@ class VectorLearning(VectorInference, NetworkLearning):
 
     def _gradient(self, data: EncodedExamples, order: Array, shares: Array) -> tuple[float, Array]:
         settings = {**self.settings, "batch": len(order), "steps": 0}
-        loss, descent = self._run_descent(data, order, shares, np.zeros(1), settings)
+        losses, descent = self._run_descent(data, order, shares, np.zeros(1), settings)
         gradient = descent.gradients.reshape(descent.parts, -1)[:, : self._trainable_size].sum(axis=0)
         descent.gradients.fill(0)
         self._descent = descent
-        return loss, gradient
+        return float(losses[0]), gradient
 
     def _descend(
         self, data: EncodedExamples, order: Array, weights: Array | None, rates: Array, settings: Any
-    ) -> float:
+    ) -> Array:
         weights = np.ones(len(order), self._dtype) if weights is None else weights
-        loss, self._descent = self._run_descent(data, order, weights, rates, settings)
-        return loss
+        losses, self._descent = self._run_descent(data, order, weights, rates, settings)
+        return losses
 
     def _run_descent(
         self, data: EncodedExamples, order: Array, weights: Array, rates: Array, settings: Any
-    ) -> tuple[float, Descent]:
+    ) -> tuple[Array, Descent]:
         """Takes the last call's `Descent` away while it is in use, so that no other call can get it."""
         batch, steps = min(settings["batch"], data.count), settings["steps"]
         kind = (
@@ -103,11 +104,12 @@ class VectorLearning(VectorInference, NetworkLearning):
         # A gradient alone needs no moments, but stand-ins let it share a kernel that trains.
         moments = self._moments if steps else (descent.gradients,) * self._optimizer.moments(settings)
         *arrays, order, ids, weights = as_kernel_data(*data.arrays, order, data.ids(order), weights)
-        self._updates, loss = descent.run(
+        self._updates, losses = descent.run(
             len(order),
+            len(rates),
             (self._weights, moments, () if self._free is None else (self._free,), descent.gradients),
             update_settings(self._optimizer, settings),
             tuple(arrays),
             ((order, ids, weights), rates, batch, steps, self._updates, self._noise_seed),
         )
-        return loss, descent
+        return losses, descent

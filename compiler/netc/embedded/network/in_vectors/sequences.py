@@ -185,21 +185,21 @@ class SequenceLearning(SequenceInference, NetworkLearning):
 
     def _descend(
         self, data: EncodedExamples, order: Array, weights: Array | None, rates: Array, settings: Any
-    ) -> float:
+    ) -> Array:
         plan = UpdatePlan(self._optimizer, self._trainable_size, 1, () if self._moments else self._embeddings)
         update, limits = update_kernel(plan), update_settings(self._optimizer, settings)
         gradient = aligned_zeros(plan.size + 16, self._dtype)
         state = self._weights, self._moments, () if self._free is None else (self._free,), gradient
         weights = np.ones(len(order), self._dtype) if weights is None else weights
-        total = 0.0
+        totals = np.zeros(len(rates))
         for start, rate in zip(range(0, len(order), settings["batch"]), rates.tolist(), strict=True):
             batch = order[start : start + settings["batch"]]
             shares = weights[start : start + len(batch)] / len(batch)
             picked = tuple(SequenceBatch(self, data, batch).picks(source) for *_, source in plan.embeddings)
             for step in range(settings["steps"]):
                 loss = self._add_gradient(gradient, data, batch, shares)
-                total += 0 if step else loss * len(batch)
+                totals[start // settings["batch"]] += 0 if step else loss * len(batch)
                 if not update(self._weights, state, limits, self._updates + 1, rate, picked):
                     break
                 self._updates += 1
-        return total
+        return totals
