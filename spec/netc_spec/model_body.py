@@ -13,6 +13,11 @@ from netc_spec.syntax import tree as t
 from netc_spec.train_line import Methods, default_train, read_train
 
 
+def in_written_order(ports: dict[str, Definition]) -> dict[str, Definition]:
+    """One under an `if` may have been declared late."""
+    return dict(sorted(ports.items(), key=lambda item: item[1].span.start))
+
+
 class ModelBody(ValueBody):
     methods: Methods
 
@@ -38,6 +43,10 @@ class ModelBody(ValueBody):
     def edge_statements(self) -> list[tuple[t.Edges, Context]]:
         """In the order of the text. They are read last, as they may name what is declared below them."""
         return [each[1:] for each in sorted(self._edges, key=lambda each: each[0])]
+
+    def declare_all(self, statements: list[t.Statement]) -> None:
+        super().declare_all(statements)
+        self.inputs = in_written_order(self.inputs)
 
     def declare(self, statement: t.Statement, context: Context) -> None:
         match statement:

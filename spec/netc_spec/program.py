@@ -135,7 +135,7 @@ def check(text: str, name: str, constants: Mapping[str, Any], prelude_text: str 
             overrides[constant] = _override(constant, value, names.constants)
     scope = prelude.scope()
     body = _FileBody(Context(Run(source, reporter, overrides, scope), scope))
-    body.expand(statements)
+    body.declare_all(statements)
     body.compute_all()
     if not body.models and not reporter.failures:
         reporter.error(

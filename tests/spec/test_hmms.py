@@ -77,7 +77,11 @@ def test_shapes_of_arguments():
         s -> s"""
     )
     assert {key[2:]: each.shape for key, each in model.params.items()} == {
-        "v.mean": (3,), "v.cov": (3, 3), "c.p": (),
-        "w.weights": (2,), "w.mean": (2, 3), "w.std": (2, 3),
+        "v.mean": (3,),
+        "v.cov": (3, 3),
+        "c.p": (),
+        "w.weights": (2,),
+        "w.mean": (2, 3),
+        "w.std": (2, 3),
     }
     np.testing.assert_array_equal(model.params["s.v.cov"].start, 2 * np.eye(3))

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from netc_spec import parse
+from netc_spec import SpecError, parse
 from netc_spec.ir import primitives as p
 from support.networks import assert_close, network, randomise
 
@@ -253,3 +253,39 @@ def test_only_shared_layers_share_parameters():
         before="block f(x, start=x -> dense(1)) { return start -> dense(1) }",
     )
     assert len(model.params) == 8
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        "last -> dense(3) -> relu",
+        "last -> dense(3) -> tanh",
+        "last -> dense(3) -> dropout(0.1)",
+        "last -> dense(3) -> layernorm",
+        "last -> dense(3) -> log_softmax",
+        "conv(3, 2) -> mean(axis=time)",
+        "rnn(3) -> last",
+        "gru(3) -> last",
+        "lstm(3) -> last",
+    ],
+)
+def test_cross_entropy_refuses_scores(head):
+    with pytest.raises(SpecError, match="needs probabilities"):
+        checked(f"input x: sequence [4]; output y: classes(3) = x -> {head}; loss cross_entropy(y)")
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        "softmax(h) -> mean(axis=time)",
+        "(softmax(h) + softmax(2 * h)) / 2",
+        "h * h / sum(h * h)",
+        "exp(log_softmax(h))",
+        "maximum(softmax(h), 1e-7)",
+        "(tanh(h) + 1) / 2",
+        "minimum(relu(h), 1)",
+        "tanh(softplus(h))",
+    ],
+)
+def test_cross_entropy_takes_probabilities_however_they_are_made(head):
+    assert checked(f"input x: sequence [4]; h = x -> dense(3); output y = {head}; loss cross_entropy(y)").loss

@@ -2,7 +2,7 @@
 
 import math
 
-from netc_spec.builtins import arithmetic, constants, layout, sequences, training, windows
+from netc_spec.builtins import arithmetic, constants, layout, origins, sequences, training, windows
 from netc_spec.expand.evaluator import TIME
 from netc_spec.expand.functions import Builtin
 from netc_spec.expand.scope import Scope
@@ -11,6 +11,7 @@ _FUNCTIONS = {
     **constants.FUNCTIONS,
     **arithmetic.FUNCTIONS,
     **layout.FUNCTIONS,
+    **origins.FUNCTIONS,
     **sequences.FUNCTIONS,
     **training.FUNCTIONS,
     "windows": windows.windows,

@@ -67,16 +67,27 @@ def _reduce(kind: str, x: Node, axis: Value, keepdims: bool) -> Node:
 
 def _reduction(kind: str, on_numbers: Callable[[list[float]], float]) -> Callable[..., Value]:
     def function(x: Value, axis: Value = None, keepdims: Value = False) -> Value:
-        numbers = as_list(x) if axis is None else [x, axis] if kind in ("max", "min") else []
-        if numbers and all(map(is_number, numbers)):
+        if axis is None and (numbers := as_list(x)) and all(map(is_number, numbers)):
             return fold(lambda *each: on_numbers(list(each)), *numbers)
-        if isinstance(axis, Node):
-            note = "to compare two values, use `maximum` or `minimum`"
-            raise Mistake("bad-call", f"the second argument of `{kind}` is an axis", note)
         keep = as_truth(keepdims, "`keepdims`")
         if kind == "min":
             return unary("-", _reduce("max", unary("-", as_tensor(x)), axis, keep))
         return _reduce(kind, as_tensor(x), axis, keep)
+
+    return function
+
+
+def _reduction_or_choice(kind: str, on_numbers: Callable[[list[float]], float]) -> Callable[..., Value]:
+    """`max(x, 0)` means one thing in Python and another in NumPy, so an axis must be named."""
+    reduction = _reduction(kind, on_numbers)
+
+    def function(*values: Value, axis: Value = None, keepdims: Value = False) -> Value:
+        if len(values) == 1:
+            return reduction(values[0], axis, keepdims)
+        if values and axis is None and all(map(is_number, values)):
+            return reduction(list(values))
+        note = f"to compare two, use `{kind}imum(a, b)`; to reduce an axis, write `{kind}(x, axis=...)`"
+        raise Mistake("bad-call", f"`{kind}` takes one tensor, or any number of constants", note)
 
     return function
 
@@ -89,6 +100,6 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "tensordot": _tensordot,
     "sum": _reduction("sum", sum),
     "mean": _reduction("mean", lambda numbers: sum(numbers) / len(numbers)),
-    "max": _reduction("max", max),
-    "min": _reduction("min", min),
+    "max": _reduction_or_choice("max", max),
+    "min": _reduction_or_choice("min", min),
 }

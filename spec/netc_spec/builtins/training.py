@@ -37,15 +37,6 @@ def _own_target(context: Context, like: Value) -> Node:
         raise
 
 
-def _is_score(y: Value) -> bool:
-    """Whether `y` comes straight from a matrix product, with or without a bias, or is a log-probability."""
-    y = unwrapped(as_tensor(y))
-    if y.op == p.Map("subtract") and y.args[1].op == p.Map("log"):
-        return isinstance(y.args[1].args[0].op, p.Sum)
-    terms = y.args if y.op == p.Map("add") else (y,)
-    return isinstance(terms[0].op, p.Contract) and isinstance(terms[0].args[1].op, p.Param)
-
-
 def _path_loss(context: Context, y: Value) -> Node:
     posterior = unwrapped(as_tensor(y))
     if not isinstance(posterior.op, p.Chain) or posterior.op.result != "posterior":
@@ -64,6 +55,5 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "noise": _noise,
     "target": _target,
     "own_target": _own_target,
-    "is_score": _is_score,
     "path_loss": _path_loss,
 }

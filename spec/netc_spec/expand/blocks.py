@@ -55,6 +55,7 @@ class Block(Function):
         names = [name.name for name, _ in self.written.parameters]
         required = [name.name for name, default in self.written.parameters if default is None]
         bound = bind(self.name, names, required, arguments)
+        self._check_switches(arguments)
         first = bound.get(names[0]) if names else None
         context.run.spend(limits.CALLS)
         inner = context.but(
@@ -70,6 +71,13 @@ class Block(Function):
         except Mistake as mistake:
             self._add_trail(mistake, first, arguments, context)
             raise
+
+    def _check_switches(self, arguments: Arguments) -> None:
+        """PyTorch's `dense(4, 1)` must not pass for four units with a bias."""
+        for (name, default), value in zip(self.written.parameters, arguments.positional, strict=False):
+            if isinstance(default, t.Literal) and type(default.value) is bool and type(value) in (int, float):
+                message = f"`{self.name}` would take {value} for `{name.name}`, which is `true` or `false`"
+                raise Mistake("bad-call", message, "the size of a layer's input is inferred: leave it out")
 
     def _add_trail(self, mistake: Mistake, first: Value, arguments: Arguments, context: Context) -> None:
         if not arguments.span or arguments.span.source is not context.run.source or len(mistake.notes) > 5:
@@ -112,7 +120,6 @@ class _BlockBody(ValueBody):
         super().__init__(context)
         self._returns: dict[Definition, tuple[Node, ...]] = {}
         """Each `return`, and the conditions on `training` under which it is taken."""
-        self._conditions: tuple[Node, ...] = ()
 
     def declare(self, statement: t.Statement, context: Context) -> None:
         if not isinstance(statement, t.Directive):
@@ -122,25 +129,25 @@ class _BlockBody(ValueBody):
             # A path of its own counts from the start each time that the statement is tried.
             return evaluate(statement.value, context.but(path=Path(context.path.prefix)))
 
-        self._returns[self.add_work("return", statement.span, compute)] = self._conditions
+        self._returns[self.add_work("return", statement.span, compute)] = context.conditions
         return None
 
     def select(self, condition: Value, statement: t.Select, context: Context) -> None:
         """`if training` keeps both branches. Only their `return`s depend on it."""
         if not isinstance(condition, Node) or condition.rows or condition.shape:
             return super().select(condition, statement, context)
-        outer, position, holds = self._conditions, self.position, as_condition(condition)
-        self._conditions, self.position = (*outer, holds), (*position, 0)
-        self.expand(statement.body, context)
-        returned = self._conditions in self._returns.values()
-        self._conditions, self.position = outer if returned else (*outer, unary("not", holds)), (*position, 1)
-        self.expand(statement.otherwise, context)
-        self._conditions, self.position = outer, position
+        outer, position, holds = context.conditions, self.position, as_condition(condition)
+        self.position = (*position, 0)
+        self.expand(statement.body, context.but(conditions=(*outer, holds)))
+        returned = (*outer, holds) in self._returns.values()
+        otherwise = outer if returned else (*outer, unary("not", holds))
+        self.position = (*position, 1)
+        self.expand(statement.otherwise, context.but(conditions=otherwise))
         return None
 
     def result(self, written: t.Block) -> Value:
         """Computes the statements up to the first `return` that is sure to be taken."""
-        self.expand(written.body)
+        self.declare_all(written.body)
         earlier: list[tuple[Node, Node]] = []
         for definition in self.work:
             # A failed `assert` is the caller's mistake, so it takes the place of the call.

@@ -2,20 +2,22 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from itertools import islice
 from typing import Any
 
 from netc_spec import limits
 from netc_spec.diagnostics import AlreadyReported, Mistake, defined_twice
+from netc_spec.expand.agenda import Agenda, Position, Task, deadlock
 from netc_spec.expand.context import Context
 from netc_spec.expand.definitions import Definition
 from netc_spec.expand.evaluator import constant, evaluate
-from netc_spec.expand.scope import Family, Key, Scope, member_name
+from netc_spec.expand.scope import Family, Key, NotYet, Scope, member_name
 from netc_spec.expand.values import Value, as_truth, as_whole, leaves, wrong
 from netc_spec.ir.node import Node
 from netc_spec.source import Source, Span
 from netc_spec.syntax import tree as t
 
-_STEPS_PER_DEFINITION = 20
+_STEPS_PER_DEFINITION = _STEPS_PER_RETRY = 20
 
 
 def _as_iterable(value: Value) -> list[Value]:
@@ -61,16 +63,6 @@ def _placing(span: Span, file: Source) -> Iterator[None]:
         raise
 
 
-def _is_plain(statement: t.Statement) -> bool:
-    """Whether a statement can be declared before any value is known."""
-    match statement:
-        case t.Fixed():
-            return _is_plain(statement.statement)
-        case t.Definition():
-            return not statement.target.subscripts
-    return isinstance(statement, t.Block | t.Model | t.Ports | t.Broken)
-
-
 class Body:
     """Subclasses add their own statements to `declare`. `names.check` has removed those out of place."""
 
@@ -78,46 +70,46 @@ class Body:
 
     def __init__(self, context: Context) -> None:
         self.scope = Scope(context.scope)
-        self.context = context.but(scope=self.scope, in_loop=False)
+        self.context = context.but(scope=self.scope, in_loop=False, conditions=())
         self.run = context.run
         self.complete = True
         """False once a statement is lost to an error. Whatever then seems to be missing may not be."""
-        self._work: list[tuple[tuple[int, ...], Definition]] = []
-        self.position: tuple[int, ...] = ()
-        """Sorts statements into the order of the text, with loops unrolled."""
+        self.position: Position = ()
+        self._agenda = Agenda(self.scope, self._declare_task)
+        self._rounds_done: dict[Position, int] = {}
+        """For each loop that had to wait midway."""
+        self._work: list[tuple[Position, Definition]] = []
         self._places: dict[str, Span] = {}
 
     def guard(self, span: Span) -> AbstractContextManager[Any]:
         """Reports a mistake and goes on. In a block it only gives it a place, for the caller to report."""
         return _placing(span, self.run.source) if self.in_block else self.run.reporter.at(span)
 
-    def expand(self, statements: list[t.Statement], context: Context | None = None) -> None:
+    def declare_all(self, statements: list[t.Statement]) -> None:
+        self.expand(statements, self.context)
+        if stuck := self._agenda.finish():
+            for task in stuck:
+                self._give_up(task.statement)
+            with self.guard(stuck[0].statement.span):
+                raise deadlock(stuck)
+
+    def expand(self, statements: list[t.Statement], context: Context) -> None:
+        parts = enumerate(self.run.declarations(statements))
+        self._agenda.add([Task(part, names, context, (*self.position, at)) for at, (part, names) in parts])
+
+    def _declare_task(self, task: Task) -> None:
+        self.run.spend(limits.STEPS, 1 + len(task.names) + _STEPS_PER_RETRY * bool(task.awaited))
         outer = self.position
         self.run.definitions.descend()
         try:
-            for at, statement in sorted(enumerate(statements), key=self._urgency):
-                self.position = (*outer, at)
-                self.run.spend(limits.STEPS)
-                lost = True
-                with self.guard(statement.span):
-                    self.declare(statement, context or self.context)
-                    lost = False
-                if lost:
-                    self._give_up(statement)
+            self.position = task.position
+            with self.guard(task.statement.span):
+                self.declare(task.statement, task.context)
+                return
+            self._give_up(task.statement)
         finally:
             self.position = outer
             self.run.definitions.depth -= 1
-
-    def _urgency(self, numbered: tuple[int, t.Statement]) -> int:
-        """Plain names come first, then families, so that the bounds of a loop can use either."""
-        statement = numbered[1].statement if isinstance(numbered[1], t.Fixed) else numbered[1]
-        if isinstance(statement, t.Repeat | t.Select):
-            defines_constant = any(
-                isinstance(each, t.Definition) and each.keyword == "const"
-                for each in t.flattened([statement])
-            )
-            return 1 if defines_constant else 3
-        return 0 if _is_plain(statement) else 2
 
     def _give_up(self, statement: t.Statement) -> None:
         self.complete = False
@@ -148,13 +140,19 @@ class Body:
     def _repeat(self, statement: t.Repeat, context: Context) -> None:
         outer, scope = self.position, Scope(context.scope)
         header, failures = context.but(scope=scope), self.run.reporter.failures
-        for count, scope.names in enumerate(_rounds(statement.loops, context)):
-            if not statement.condition or constant(statement.condition, header, as_truth, "a condition"):
-                self.position = (*outer, count)
-                variables = Scope(context.scope, dict(scope.names))
-                self.expand(statement.body, context.but(scope=variables, in_loop=True))
-                if self.run.reporter.failures > failures:
-                    raise AlreadyReported
+        done = self._rounds_done.get(outer, 0)
+        try:
+            for scope.names in islice(_rounds(statement.loops, context), done, None):
+                if not statement.condition or constant(statement.condition, header, as_truth, "a condition"):
+                    self.position = (*outer, done)
+                    variables = Scope(context.scope, dict(scope.names))
+                    self.expand(statement.body, context.but(scope=variables, in_loop=True))
+                    if self.run.reporter.failures > failures:
+                        raise AlreadyReported
+                done += 1
+        except NotYet:
+            self._rounds_done[outer] = done
+            raise
 
     def _constant(self, statement: t.Definition, context: Context) -> Value:
         if statement.target.name in self.run.overrides and not self.in_block:
@@ -215,7 +213,7 @@ class Body:
         if type(found) is type(fresh) and () not in found.members and end.subscripts:
             return found
         self.reserve(end.name, end.span)
-        self.scope.names[end.name] = fresh
+        self.scope.names[end.name], fresh.home = fresh, self.scope
         return fresh
 
     def member_keys(self, end: t.End, context: Context) -> list[Key]:

@@ -13,9 +13,11 @@ from netc_spec.expand.definitions import Definitions
 from netc_spec.expand.scope import Scope
 from netc_spec.expand.store import Store
 from netc_spec.expand.values import Value, leaves
+from netc_spec.ir.node import Node
 from netc_spec.ir.primitives import BATCH, Rows
 from netc_spec.limits import Limit
 from netc_spec.source import Source
+from netc_spec.syntax import tree as t
 
 _ELEMENTS_PER_STEP = 4
 
@@ -27,6 +29,17 @@ class Run:
         self.source, self.reporter, self.overrides, self.prelude = source, reporter, overrides, prelude
         self.definitions = Definitions(reporter)
         self.spent: Counter[Limit] = Counter()
+        self._declarations: dict[int, list[tuple[t.Statement, frozenset[str]]]] = {}
+
+    def declarations(self, body: list[t.Statement]) -> list[tuple[t.Statement, frozenset[str]]]:
+        """A body's statements and the names that each may define, worked out once however often it runs."""
+        if id(body) not in self._declarations:
+            self._declarations[id(body)] = [
+                (part, frozenset(name for each in t.flattened([part]) for name in t.declared_names(each)))
+                for statement in body
+                for part in t.one_family_each(statement)
+            ]
+        return self._declarations[id(body)]
 
     def spend(self, limit: Limit, amount: int = 1) -> None:
         self.spent[limit] += amount
@@ -72,6 +85,8 @@ class Context:
     """Those of the enclosing block's first argument."""
     fixed: bool = False
     in_loop: bool = False
+    conditions: tuple[Node, ...] = ()
+    """Those of the enclosing `if training` statements of a block."""
 
     def but(self, **changes: Any) -> Context:
         return Context(**{**vars(self), **changes})

@@ -92,7 +92,7 @@ def _explain(mistake: Mistake, written: Sequence[t.Expression], context: Context
 
 def lookup(name: str, span: Span, context: Context) -> Value:
     """What a name stands for, not yet computed."""
-    found = context.scope.find(name)
+    found = context.scope.meaning(name)
     if found is None:
         raise context.scope.unknown(name, span)
     if found is AlreadyReported:
@@ -119,7 +119,7 @@ def _name(expression: t.Name, context: Context) -> Value:
 
 
 def _family_in(expression: t.Expression, context: Context) -> Family | None:
-    found = context.scope.find(expression.name) if isinstance(expression, t.Name) else None
+    found = context.scope.meaning(expression.name) if isinstance(expression, t.Name) else None
     return found if isinstance(found, Family) else None
 
 
@@ -166,7 +166,7 @@ def _attribute(expression: t.Attribute, context: Context) -> Value:
         note = "a value has `.shape`, and a neuron `.sum`; call anything else as in `sum(x)`"
         raise Mistake("unknown-name", f"unknown attribute `{expression.name}`", note)
     if isinstance(family, TensorFamily) and isinstance(owner, t.Name):
-        return Dimensions([] if () in family.members else [len(family.members)])
+        return Dimensions([] if () in family.members else [len(family.keys([]))])
     return Dimensions(tensors.as_tensor(evaluate(owner, context)).shape)
 
 

@@ -12,6 +12,18 @@ from netc_spec.expand.context import Context
 from netc_spec.expand.values import Special, Value
 from netc_spec.source import Span
 
+# What Keras and PyTorch call an argument.
+_OTHER_SPELLINGS = {
+    **dict.fromkeys(["lr", "learning_rate", "p"], "rate"),
+    **dict.fromkeys(["filters", "out_channels"], "channels"),
+    **dict.fromkeys(["out_features", "hidden_size"], "units"),
+    "dim": "axis",
+}
+_OTHER_WAYS = {
+    "activation": "an activation is a stage of its own, as in `x -> dense(3) -> relu`",
+    "return_sequences": "a recurrent layer gives every step; add `-> last` for the last alone",
+}
+
 
 @dataclass
 class Arguments:
@@ -25,6 +37,9 @@ class Arguments:
 
 def unknown_argument(function: str, keyword: str, known: Collection[str], span: Span | None) -> Mistake:
     note = did_you_mean(keyword, known, f"it takes {listing(known, 20) or 'none by name'}")
+    if (ours := _OTHER_SPELLINGS.get(keyword)) in known:
+        note = f"did you mean `{ours}`?"
+    note = _OTHER_WAYS.get(keyword, note)
     return Mistake("unknown-argument", f"`{function}` has no argument `{keyword}`", note, span=span)
 
 

@@ -17,7 +17,23 @@ _OTHER_SPELLINGS = {
     "linear": "dense",
     "conv2d": "conv",
     "mse": "squared_error",
+    "swish": "silu",
+    "categorical_crossentropy": "cross_entropy",
 }
+_NOT_NEEDED = {
+    "None": "there is no such value: leave the batch axis out, and write `sequence` for a length that varies",
+    "float": "an input without a type is a real number",
+    "same": 'quote it: "same"',
+    "valid": 'quote it: "valid"',
+}
+
+
+@dataclass
+class NotYet(Exception):
+    """A name is read while a statement that may define it, or add to it, is still to be declared."""
+
+    name: str
+    scope: Scope
 
 
 def member_name(name: str, key: Key) -> str:
@@ -31,9 +47,12 @@ class Family(Special):
     name: str
     span: Span
     members: dict[Key, Value] = field(default_factory=dict)
+    home: Scope | None = None
     _in_order: list[Key] = field(default_factory=list)
 
     def _sorted(self) -> list[Key]:
+        if self.home and self.home.promised.get(self.name):
+            raise NotYet(self.name, self.home)
         if len(self._in_order) != len(self.members):
             self._in_order = sorted(self.members)
         return self._in_order
@@ -49,7 +68,7 @@ class Family(Special):
                 return [self._sorted()[index]]
         if all(type(each) is int for each in subscripts) and tuple(subscripts) in self.members:
             return [tuple(subscripts)]
-        first, last = (member_name(self.name, end(self.members)) for end in (min, max))
+        first, last = (member_name(self.name, self._sorted()[end]) for end in (0, -1))
         asked = listing(":" if isinstance(each, slice) else each for each in subscripts)
         note = f"there is only {first}" if first == last else f"they run from {first} to {last}"
         raise Mistake("bad-index", f"there is no {self.name}[{asked}]", note, span=span)
@@ -60,12 +79,25 @@ class Scope:
     parent: Scope | None
     names: dict[str, Value] = field(default_factory=dict)
     """A `Definition`, a `Family`, or a finished value."""
+    promised: dict[str, int] = field(default_factory=dict)
+    """For each name, how many statements that are still to be declared may define it."""
 
     def find(self, name: str) -> Value:
         scope: Scope | None = self
         while scope:
             if name in scope.names:
                 return scope.names[name]
+            scope = scope.parent
+        return None
+
+    def meaning(self, name: str) -> Value:
+        """As `find`, but it never looks past a scope that may yet define the name."""
+        scope: Scope | None = self
+        while scope:
+            if name in scope.names:
+                return scope.names[name]
+            if scope.promised.get(name):
+                raise NotYet(name, scope)
             scope = scope.parent
         return None
 
@@ -77,4 +109,4 @@ class Scope:
 
     def unknown(self, name: str, span: Span) -> Mistake:
         close = did_you_mean(_OTHER_SPELLINGS.get(name, name) + " ", self, "define it, or check its spelling")
-        return Mistake("unknown-name", f"unknown name `{name}`", close, span=span)
+        return Mistake("unknown-name", f"unknown name `{name}`", _NOT_NEEDED.get(name, close), span=span)

@@ -161,7 +161,7 @@ class _HmmBody(ModelBody):
 
     def finish(self) -> Hmm:
         name, reporter = self.written.name, self.run.reporter
-        self.expand(self.written.body)
+        self.declare_all(self.written.body)
         self._states = dict(sorted(self._states.items(), key=lambda item: item[1].position))
         self.compute_all()
         failures = reporter.failures

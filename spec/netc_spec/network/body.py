@@ -18,7 +18,7 @@ from netc_spec.expand.values import Value, as_choice
 from netc_spec.ir import build
 from netc_spec.ir import primitives as p
 from netc_spec.ir.node import Node, Origin
-from netc_spec.model_body import ModelBody
+from netc_spec.model_body import ModelBody, in_written_order
 from netc_spec.network.naming import claim, named
 from netc_spec.network.outputs import DeclaredOutput, read_loss
 from netc_spec.neurons.graph import NeuronGraph
@@ -114,7 +114,7 @@ class _NetworkBody(ModelBody):
         raise Mistake("not-an-output", f"{what} is not an output, so it has no target", note)
 
     def finish(self) -> models.Network:
-        self.expand(self.written.body)
+        self.declare_all(self.written.body)
         self._neurons.connect(self.edge_statements)
         self.compute_all()
         self._neurons.finish()
@@ -135,7 +135,7 @@ class _NetworkBody(ModelBody):
             name=name.name,
             span=name.span,
             inputs={name: self._ports[name] for name in self.inputs},
-            outputs={name: finished.value for name, finished in self._finished.items()},
+            outputs={name: each.value for name, each in in_written_order(self._finished).items()},
             params=self._store.params,
             stats=self._store.stats,
             values=self._values(),

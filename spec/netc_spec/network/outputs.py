@@ -55,7 +55,7 @@ class DeclaredOutput:
             return replace(port, symbols=states)
         if count := port.categories:
             if value.shape != (count,) and not (count == 2 and value.size == 1):
-                note = f"end it with `-> dense({count}) -> softmax`"
+                note = f"end it with `{'-> flatten ' * (len(value.shape) > 1)}-> dense({count}) -> softmax`"
                 raise self._mismatch(f"has {count} symbols, but its value is {describe(value)}", note)
             return port
         if not (self.declared and self.declared.element):

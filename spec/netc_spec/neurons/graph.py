@@ -98,6 +98,7 @@ class NeuronGraph:
         # No standard activation has parameters, so thousands of neurons need not each expand their own.
         name = written.name if isinstance(written, t.Name) else ""
         is_standard = context.scope.find(name) is self._run.prelude.find(name) is not None
+        is_standard &= not self._body.scope.promised.get(name)
         if is_standard and name in self._standard_activations:
             return self._standard_activations[name]
 

@@ -58,6 +58,8 @@ def _hint(word: Word, statement: list[Word], keywords: list[str]) -> str:
         return "an arrow that starts a statement is one edge; for layers write `name = x -> layer(...)`"
     if texts[:1] == ["neuron"] and ":" not in texts:
         return "a neuron needs an activation, as in `neuron h: tanh`"
+    if texts[:1] == ["input"] and word.text == "[":
+        return "a shape follows a colon, as in `input x: [4]`"
     if "{" in texts:
         return 'quote a symbol that is not a plain word or number, as in "B-PER"'
     close = did_you_mean(word.text, keywords) if word.kind == "NAME" else ""
@@ -80,6 +82,8 @@ def unexpected(
             f"add a `{CLOSERS[opener.text]}`, or a `,` if it goes on below line {statement[-1].span.line}"
         )
         return Mistake("syntax", f"this `{opener.text}` is never closed", way_out, span=opener.span)
+    if word.text == "," and brackets and brackets[-1].text == "(" and "COMMA" not in expected:
+        return Mistake("syntax", "there are no tuples", "write a shape or a list as in `[3, 3]`")
     found = {"LINE": "the end of the line", "EOF": "the end of the file"}.get(
         word.kind, f"`{word.text[:40]}`"
     )

@@ -226,6 +226,16 @@ def flattened(body: list[Statement]) -> Iterator[Statement]:
                 pending += reversed(statement.body + statement.otherwise)
 
 
+def one_family_each(statement: Statement) -> list[Statement]:
+    """Splits `neuron a[2], b[n]`, as one size may have to wait for what another does not."""
+    match statement:
+        case Fixed():
+            return [statement._replace(statement=each) for each in one_family_each(statement.statement)]
+        case Neurons() | States():
+            return [statement._replace(names=[end]) for end in statement.names]
+    return [statement]
+
+
 def declared_names(statement: Statement) -> list[str]:
     match statement:
         case Definition():
