@@ -65,11 +65,13 @@ def assert_same_state(a, b):
 
 
 def assert_gradients_match_differences(model, x, y=None, step=1e-6):
-    """Central differences of the loss, for up to 12 numbers of each parameter."""
+    """Central differences of the loss, for up to 12 free numbers of each parameter."""
     gradients, random = model.backward(x, y)[1], np.random.default_rng(0)
     assert np.abs(flat(gradients)).max() > 1e-4
     for name, value in model.params.items():
-        for at in random.permutation(value.size)[:12]:
+        fixed = np.broadcast_to(model._fixed.get(name, False), value.shape)
+        assert not gradients[name][fixed].any()
+        for at in random.permutation(np.flatnonzero(~fixed))[:12]:
             losses = []
             for sign in 1, -1:
                 moved = value.copy()

@@ -35,7 +35,7 @@ def generate(
     else:
         parts = [numpy_target.generate(programs, trains, module)]
     if network.stats and not options.inference:
-        parts.append(_stats(network, module))
+        parts.append(_stats(network, interface, module))
     if options.derivatives:
         parts.append(_derivatives(network, interface, module))
 
@@ -87,11 +87,12 @@ def _assignments(attributes: dict[str, Any]) -> list[str]:
     return [literal(value, 4, f"{name}{marks[name]} = ") for name, value in stated.items()]
 
 
-def _stats(network: Network, module: Module) -> Arithmetic:
+def _stats(network: Network, interface: Interface, module: Module) -> Arithmetic:
     stats = {name: inference({name: stat.of}) for name, stat in network.stats.items()}
     attributes = {
         "_stat_programs": numpy_target.print_programs(module, stats, "The values whose mean is this stat."),
         "_stat_chunk": min(map(numpy_target.chunk_size, stats.values())),
+        "_averaged": interface.averaged(),
     }
     return Arithmetic(("NetworkStats",), attributes)
 

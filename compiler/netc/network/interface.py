@@ -13,6 +13,9 @@ from netc_spec.ir import primitives as p
 from netc_spec.ir.node import Node, in_order
 from netc_spec.models import Hmm, Output, Port
 
+_REARRANGES = p.Reshape | p.Transpose | p.Broadcast | p.Concat
+_PASSES_ON = p.Map("identity"), p.Map("where")
+
 
 def window_tuple(window: p.Window) -> tuple[int, int, int, int | str]:
     return window.size, window.stride, window.dilation, window.padding
@@ -84,6 +87,14 @@ class Interface:
             return tuple(dict.fromkeys(self.time_name(rows) for rows in sources if isinstance(rows, p.Time)))
 
         return within(self._forward), within(self._everything)
+
+    def averaged(self) -> tuple[str, ...]:
+        """The inputs and targets whose numbers reach a stat unchanged."""
+        reached = {stat.of for stat in self._network.stats.values()}
+        for node in reversed(in_order(reached)):
+            if node in reached and (isinstance(node.op, _REARRANGES) or node.op in _PASSES_ON):
+                reached.update(node.args)
+        return tuple(sorted({node.op.name for node in reached if isinstance(node.op, p.Input | p.Target)}))
 
     @cached_property
     def _spread_nan(self) -> set[p.Op]:

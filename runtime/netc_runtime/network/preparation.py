@@ -1,11 +1,17 @@
 """What comes before the first epoch: the validation split, the weights, and all that is learned once."""
 
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from netc_runtime.network.dataset import Dataset, Order
+
+_SAMPLE_SIZE = 1024
+_MOST_ROUNDING = 1e-3  # As a share of a column's range.
+_LEAST_SPREAD = 1e-18  # Under it, a variance underflows in float32.
+_FLOAT64_NOISE = 1e-14  # A column that varies by less is constant.
 
 
 def split(model: Any, data: Dataset, fraction: float, random: np.random.Generator) -> tuple[Order, Order]:
@@ -35,7 +41,11 @@ def _classes(model: Any, data: Dataset) -> NDArray[Any]:
 
 def checked_weights(sample_weight: Any, count: int, training: Order) -> NDArray[np.float64]:
     """Scaled to a mean of 1 over the training examples, so that they leave the rate's meaning alone."""
-    weights = np.asarray(sample_weight, np.float64)
+    try:
+        weights = np.asarray(sample_weight, np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"sample_weight needs one number for each example: {error}") from None
+    weights = weights[:, 0] if weights.shape == (count, 1) else weights
     if weights.shape != (count,):
         raise ValueError(f"sample_weight needs one number for each of {count} examples, not {weights.shape}")
     if (bad := ~(np.isfinite(weights) & (weights >= 0))).any():
@@ -44,6 +54,7 @@ def checked_weights(sample_weight: Any, count: int, training: Order) -> NDArray[
         )
     if not weights[training].any():
         raise ValueError("sample_weight is zero for every training example")
+    weights = weights / float(weights[training].max())  # Their sum might overflow.
     return weights / float(weights[training].mean())
 
 
@@ -57,6 +68,31 @@ def learn_once(model: Any, data: Dataset, training: Order) -> None:
     for _ in data.blocks(np.arange(data.count)):
         pass
     if model._unset_stats:
+        _check_resolution(model, data, training)
         model._learn_stats(lambda: data.blocks(training))
     if data.given.spread:
         model.inputs = (model.inputs[0].with_columns(model.inputs[0].columns or data.given.spread),)
+
+
+def _check_resolution(model: Any, data: Dataset, training: Order) -> None:
+    """Scaling comes after rounding to float32, so it cannot bring back differences that rounding lost."""
+    if model._dtype == np.float64:
+        return
+    sample = training[:: -(-len(training) // _SAMPLE_SIZE)]
+    for at, column in enumerate(model._columns(True)):
+        if column.is_category or column.name not in model._averaged:
+            continue
+        rows = column.numbers(data.given.values_of(at, sample), np.float64)
+        rows = rows.reshape(len(rows), math.prod(column.shape))
+        low, high = np.fmin.reduce(rows, initial=np.nan), np.fmax.reduce(rows, initial=np.nan)
+        spread, size = high - low, np.maximum(np.abs(low), np.abs(high))
+        rounding = np.fmax.reduce(np.abs(rows - rows.astype(np.float32)), initial=0)
+        varies = spread > size * _FLOAT64_NOISE
+        lost = varies & ((rounding > spread * _MOST_ROUNDING) | (spread < _LEAST_SPREAD))
+        if lost.any():
+            element = int(lost.argmax())
+            where = f"{column.name!r}" + f", position {element}," * (len(lost) > 1)
+            raise ValueError(
+                f"{where} runs from {low[element]} to {high[element]}, which is too narrow for float32: "
+                "add `precision float64` to the network"
+            )

@@ -1,6 +1,7 @@
 """Checks the keywords of `fit`."""
 
 import math
+import reprlib
 from collections.abc import Callable, Mapping
 from numbers import Integral, Real
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 
 _Rule = tuple[str, Callable[[Any], bool]]
+_TOO_MANY = 2**62  # Counts must fit in the int64 of compiled code.
 
 
 def _is_number(value: Any) -> bool:
@@ -17,7 +19,7 @@ def _is_number(value: Any) -> bool:
 def _whole_from(least: int) -> _Rule:
     return (
         f"a whole number from {least}",
-        lambda v: _is_number(v) and isinstance(v, Integral) and int(v) >= least,
+        lambda v: isinstance(v, Integral) and not isinstance(v, bool) and least <= int(v) < _TOO_MANY,
     )
 
 
@@ -33,7 +35,7 @@ _RULES: dict[str, _Rule] = {
     "epochs": _whole_from(0),
     "weight_decay": _NOT_NEGATIVE,
     "shuffle": ("True or False", lambda v: isinstance(v, bool)),
-    "schedule": ('"constant" or "cosine"', lambda v: v in ("constant", "cosine")),
+    "schedule": ('"constant" or "cosine"', lambda v: str(v) in ("constant", "cosine")),
     "validation": ("a fraction from 0 and under 1, or a pair (x, y)", _FRACTION[1]),
 }
 
@@ -46,6 +48,6 @@ def checked_settings(defaults: Mapping[str, Any], given: Mapping[str, Any]) -> d
         value = value.item() if isinstance(value, np.generic) else value
         wanted, holds = _RULES[name]
         if not holds(value) and not (value is None and defaults[name] is None):
-            raise ValueError(f"{name} must be {wanted}, but got {value!r}")
+            raise ValueError(f"{name} must be {wanted}, but got {reprlib.repr(value)}")
         settings[name] = value
     return settings

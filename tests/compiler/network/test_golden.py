@@ -1,6 +1,6 @@
-"""Whole generated modules, kept to be read. To renew them: python tests/compiler/network/test_golden.py"""
+"""Each model's own part of its generated module, kept to be read. Run this file to renew them."""
 
-import runpy
+import ast
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import netc
+from netc.emit import linker
 
 ROOT = Path(__file__).parents[3]
 OPTIONS = {"textbook": {}, "digits": {}, "forecaster": {"inference": True}}
@@ -22,13 +23,28 @@ def golden(name):
     return Path(__file__).parent / "golden" / f"{name}.py.txt"
 
 
+def own_part(name):
+    """What lies between the helpers and the record of the source."""
+    text = compiled(name, **OPTIONS[name]).partition("\n# What this module was compiled from")[0]
+    helpers = linker.library_names()
+    last = [each for each in ast.parse(text).body if getattr(each, "name", None) in helpers][-1]
+    return "".join(text.splitlines(keepends=True)[last.end_lineno :]).lstrip("\n")
+
+
+def golden_module(name):
+    text = golden(name).read_text(encoding="utf-8")
+    return linker.preamble(text) + text
+
+
 def golden_model(name):
-    return runpy.run_path(str(golden(name)))["MODELS"][name.title()]()
+    module = {"__name__": name}
+    exec(golden_module(name), module)
+    return module["MODELS"][name.title()]()
 
 
 @pytest.mark.parametrize("name", OPTIONS)
 def test_text_is_unchanged(name):
-    assert compiled(name, **OPTIONS[name]) == golden(name).read_text(encoding="utf-8")
+    assert own_part(name) == golden(name).read_text(encoding="utf-8")
 
 
 def test_golden_textbook_runs():
@@ -48,7 +64,7 @@ def test_golden_forecaster_runs_and_holds_no_training_code():
     peer.fit(series[:-1], series[1:], epochs=1)
     model.restore(peer.snapshot())
     assert np.array_equal(model.forward(series), peer.forward(series))
-    assert not any(word in golden("forecaster").read_text() for word in ("def step(", "adam_rule", "d_next"))
+    assert not any(word in golden_module("forecaster") for word in ("def step(", "adam_rule", "d_next"))
 
 
 def test_every_example_passes_ruff(tmp_path):
@@ -62,5 +78,5 @@ def test_every_example_passes_ruff(tmp_path):
 
 
 if __name__ == "__main__":
-    for each, options in OPTIONS.items():
-        golden(each).write_text(compiled(each, **options), encoding="utf-8")
+    for each in OPTIONS:
+        golden(each).write_text(own_part(each), encoding="utf-8")

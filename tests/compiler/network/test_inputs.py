@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from scipy import sparse
 
 from netc.embedded.columns import DataColumn
 from support.networks import assert_close, assert_same_state, network
@@ -166,3 +167,79 @@ def test_assign_and_restore_check_all_before_changing_any():
             model.restore(other.snapshot() | bad)
     model.params["y.dense.bias"][0] = 5
     assert_same_state(model, network(body))
+
+
+SWAPPED = pd.DataFrame({"b": [1.0], "a": [5.0]})
+ROWS = [next(SWAPPED.itertuples()), SWAPPED.iloc[0], SWAPPED.to_records(index=False).view(np.ndarray)[0]]
+
+
+@pytest.mark.parametrize("row", ROWS)
+def test_a_row_with_names_is_never_read_by_position(row):
+    model = network("input a, b; output y = a - b")
+    assert model.forward(row) == 4
+    assert model.forward([row, row]).tolist() == [4, 4]
+    with pytest.raises(ValueError, match="expected 'c'"):
+        network("input c, b; output y = c - b").forward(row)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda m: m.forward(sparse.eye(3).tocsr()), "got a csr_matrix"),
+        (lambda m: m.forward(row for row in np.eye(3)), "got a generator"),
+        (lambda m: m.forward(pd.DataFrame(np.eye(3), columns=list("aab"))), "two columns are called 'a'"),
+        (lambda m: m.step(np.eye(3), np.eye(3)), "not one-hot"),
+        (lambda m: m.assign([1]), "expected a mapping"),
+        (lambda m: m.assign({"y.dense.bias": [[1], [1, 2]]}), "'y.dense.bias' cannot be read"),
+        (lambda m: m.jvp(np.eye(3), np.eye(3)), "expected a mapping"),
+        (lambda m: m.jacobian(np.ones(3), ["y"]), "unknown name"),
+        (lambda m: m.fit(np.eye(3), [0, 1, 2], sample_weight={0: 2}), "sample_weight needs"),
+        (lambda m: m.fit(np.eye(3), [0, 1, 2], batch=10**30), "batch must be"),
+        (lambda m: type(m)(seed=None), "a seed must be"),
+    ],
+)
+def test_habits_from_other_libraries_get_a_clear_error(call, message):
+    with pytest.raises(ValueError, match=message):
+        call(network("input x: [3]; output y: classes(3) = x -> dense(3) -> softmax; loss cross_entropy(y)"))
+
+
+def test_one_example_may_hold_an_empty_sequence():
+    assert network("input a: sequence; input k; output y = a * k").forward({"a": [], "k": 2}).shape == (0,)
+
+
+def test_trace_finds_targets_among_the_fields():
+    model = network("input x; output y = 2 * x; loss squared_error(y)")
+    assert model.trace({"x": 1, "y": 5})[1]["y"] == -6
+    assert model.trace({"x": 1})[1] == {}
+
+
+def test_settings_belong_to_one_model():
+    body = "input x; output y = x -> dense(1); loss squared_error(y); train sgd(rate=0.1)"
+    network(body).settings["rate"] = 5
+    assert network(body).settings["rate"] == 0.1
+
+
+SCALED = "input t; output y = t -> impute -> standardize -> dense(1) -> unstandardize; loss squared_error(y)"
+UNIT = np.random.default_rng(0).normal(size=200)
+
+
+@pytest.mark.parametrize(
+    ("t", "y", "name"), [(1.7e9 + 30 * UNIT, UNIT, "t"), (1e-25 * UNIT, UNIT, "t"), (UNIT, 1e9 + UNIT, "y")]
+)
+def test_scaling_refuses_what_float32_would_lose(t, y, name):
+    model = network(SCALED, precision="float32")
+    with pytest.raises(ValueError, match=f"'{name}' runs from .* `precision float64`"):
+        model.fit(t, y)
+    assert model.stats == {}
+    model = network(SCALED)
+    model.fit(t, y, rate=0.05, epochs=30)
+    assert model.evaluate(t, y)["r2"] > 0.999
+
+
+@pytest.mark.parametrize(
+    ("stage", "t"),
+    [("t", 1.7e9 + 1e7 * UNIT), ("t", np.where(UNIT > 0, 0.1 + 0.2, 0.3)), ("log(t)", 1e-25 * 2**UNIT)],
+)
+def test_scaling_takes_what_float32_keeps(stage, t):
+    model = network(SCALED.replace("= t", f"= {stage}"), precision="float32")
+    assert model.fit(t, UNIT, epochs=1).history[0]["loss"] < 10

@@ -17,7 +17,6 @@ from netc.embedded.network.timeline import TimeWindow, slid_lengths
 
 class NetworkBase(NetworkState):
     kind = "network"
-    settings: ClassVar[dict[str, Any]]
     edges: ClassVar[tuple[tuple[str, str], ...]] = ()
     targets: ClassVar[tuple[str, ...]] = ()  # The outputs whose wanted values `y` must hold.
 

@@ -11,9 +11,10 @@ import numpy as np
 from netc.embedded.columns import Array
 from netc.embedded.network.base import NetworkBase
 from netc.embedded.network.examples import EncodedExamples
+from netc.embedded.network.fields import field_names, fields_called
 from netc.embedded.network.in_numpy import NumpyProgram
 from netc.embedded.network.minibatch import Minibatch
-from netc.embedded.network.state import NamedArrays, checked_like, unknown_name
+from netc.embedded.network.state import NamedArrays, checked_like, named_items, unknown_name
 
 # A value's shape; whether it has a row per example (True) or per step (its time axis); and the arrays that
 # it is made of, each with the elements to take from it (None for all).
@@ -27,7 +28,7 @@ class NetworkDerivatives(NetworkBase):
     def trace(self, x: Any, y: Any = None) -> tuple[dict[str, Any], dict[str, Any]]:
         """Every named value, and the mean loss's gradient for each. Without targets, just the values."""
         has_loss = "trace" in self._derivative_programs
-        with_loss = has_loss and (y is not None or not self.targets)
+        with_loss = has_loss and (y is not None or self._holds_targets(x))
         if y is not None and not has_loss:
             raise ValueError("this network has no loss, so it takes no targets")
         data, single = self._encode(x, y, with_loss)
@@ -35,6 +36,11 @@ class NetworkDerivatives(NetworkBase):
         arrays = self._run("trace" if with_loss else "values", data, shares)
         gradients = {key[2:]: array for key, array in arrays.items() if key.startswith("d ")}
         return self._named(arrays, data, single), self._named(gradients, data, single)
+
+    def _holds_targets(self, x: Any) -> bool:
+        names = field_names(x, self.inputs) or []
+        targets = self._columns(True)[len(self.inputs) :]
+        return None not in fields_called(names, [(each.column, each.name) for each in targets])
 
     def jvp(self, x: Any, direction: Mapping[str, Any]) -> dict[str, Any]:
         """How every named value changes along `direction`, a mapping from parameter or input names."""
@@ -44,7 +50,7 @@ class NetworkDerivatives(NetworkBase):
         for column, array in zip(self.inputs, data.arrays, strict=True):
             if not column.is_category:
                 changes[column.name], times[column.name] = np.zeros_like(array), column.time or True
-        for name, change in direction.items():
+        for name, change in named_items(direction):
             if name not in changes:
                 raise unknown_name(name, changes)
             change = self._as_rows(name, change, changes[name], times.get(name, False), data, single)
@@ -109,7 +115,7 @@ class NetworkDerivatives(NetworkBase):
         return array.reshape(len(array), math.prod(array.shape[1:])) if rows else np.reshape(array, (1, -1))
 
     def _assembled(self, name: str, arrays: NamedArrays) -> Array:
-        if name not in self._values:
+        if not isinstance(name, str) or name not in self._values:
             raise unknown_name(name, self._values)
         shape, rows, parts = self._values[name]
         if any(key not in arrays for key, _ in parts):
@@ -136,6 +142,6 @@ class NetworkDerivatives(NetworkBase):
         if single:
             return checked_like(name, given, like[0, ...])[None]
         sequences = self._by_example(like, str(rows), data, single)
-        if len(given) != len(sequences):
-            raise ValueError(f"{name!r} has {len(sequences)} sequences, but got {len(given)}")
+        if not hasattr(given, "__len__") or len(given) != len(sequences):
+            raise ValueError(f"{name!r} takes a list of {len(sequences)} sequences")
         return np.concatenate([like[:0], *map(checked_like, [name] * len(given), given, sequences)])

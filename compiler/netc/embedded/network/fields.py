@@ -16,22 +16,38 @@ def loose_name(name: Any) -> str:
     return "".join(filter(str.isalnum, str(name))).casefold()
 
 
+def as_record(given: Any, columns: Sequence[DataColumn]) -> Any:
+    """A row that names its fields, as a mapping, so that it is never read by position. Else `given`."""
+    if isinstance(given, tuple) and hasattr(given, "_asdict"):
+        return given._asdict()
+    if isinstance(given, np.void) and given.dtype.names:
+        return {name: given[name] for name in given.dtype.names}
+    if hasattr(given, "iloc") and given.ndim == 1 and given.index.dtype.kind == "O":
+        # A pandas series is a row if it is indexed by our names, else a column.
+        wanted = {loose_name(name) for c in columns for name in c.columns or (c.column, c.name)}
+        if not wanted.isdisjoint(map(loose_name, given.index)):
+            return given.to_dict()
+    return given
+
+
+def with_records(given: Any, columns: Sequence[DataColumn]) -> Any:
+    given = as_record(given, columns)
+    if isinstance(given, list | tuple) and given and as_record(given[0], columns) is not given[0]:
+        return [as_record(each, columns) for each in given]
+    return given
+
+
 def field_names(given: Any, columns: Sequence[DataColumn]) -> list[Any] | None:
-    """The names in a mapping, a data frame or a list of records; None for anything else."""
+    """The names in a record, a data frame or a list of records; None for anything else."""
+    given = as_record(given, columns)
+    if isinstance(given, list | tuple):
+        given = as_record(given[0], columns) if given else None
+        return list(given) if isinstance(given, Mapping) else None
     if isinstance(given, Mapping):
         return list(given)
     if isinstance(given, np.ndarray):
         return list(given.dtype.names) if given.dtype.names else None
-    if isinstance(given, list | tuple):
-        return list(given[0]) if given and isinstance(given[0], Mapping) else None
-    if hasattr(given, "columns"):
-        return list(given.columns)
-    if hasattr(given, "keys"):  # A pandas series is a row if it is indexed by our names, else a column.
-        wanted = (columns[0].columns or (columns[0].column,))[0]
-        index = given.keys()
-        if index.dtype.kind == "O" and any(loose_name(name) == loose_name(wanted) for name in index):
-            return list(index)
-    return None
+    return list(given.columns) if hasattr(given, "columns") and hasattr(given, "shape") else None
 
 
 def field_called(names: list[Any], *wanted: str) -> Any:
@@ -81,6 +97,7 @@ def find_values(
     names = field_names(given, columns)
     if names is None:
         return [given] if len(columns) == 1 else matrix_columns(given, columns), None
+    given = with_records(given, columns)
     found = fields_called(names, [(column.column, column.name) for column in columns])
     if None not in found:
         return [field_values(given, name) for name in found], None
@@ -93,6 +110,8 @@ def find_values(
         else:
             taken = [field_called(names, other.column, other.name) for other in others]
             spread = [name for name in names if name not in taken]
+        if len(set(spread)) < len(spread):
+            raise ValueError(f"two columns are called {Counter(spread).most_common(1)[0][0]!r}")
         if len(spread) == math.prod(absent.shape):
             return [spread_fields(given, spread, absent)], tuple(map(str, spread))
     wanted = f", or {math.prod(absent.shape)} columns to make it of" * (absent.shape != ())
@@ -104,6 +123,8 @@ def matrix_columns(given: Any, columns: Sequence[DataColumn]) -> list[Any]:
     if any(column.is_sequence or math.prod(column.shape) > 1 for column in columns):
         raise ValueError(f"expected a mapping with the keys {names}")
     matrix = given if hasattr(given, "shape") and hasattr(given, "T") else as_cells(given)
+    if matrix.shape == (0,):
+        matrix = matrix.reshape(0, len(columns))
     if matrix.ndim not in (1, 2) or matrix.shape[-1] != len(columns):
         raise ValueError(f"expected a mapping or a matrix with the columns {names}, not shape {matrix.shape}")
     return [matrix[..., at] for at in range(len(columns))]

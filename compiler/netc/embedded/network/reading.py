@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -27,12 +27,17 @@ def as_given_array(column: DataColumn, values: Any) -> Any:
         values = np.where(values.mask, np.array(None), cells) if hasattr(values, "mask") else cells
     if isinstance(values, np.ndarray) and values.dtype == object and values.size and np.ndim(values.flat[0]):
         values = values.tolist()
-    if hasattr(values, "reshape") and not isinstance(values, np.generic):
-        return values if hasattr(values, "astype") else np.asarray(values)
+    if isinstance(values, np.ndarray) or hasattr(values, "chunks"):
+        return values
     try:
-        return as_cells(values) if column.is_category else np.asarray(values)
+        array = as_cells(values) if column.is_category else np.asarray(values)
     except ValueError:
         raise ValueError(f"the examples of {column.name!r} do not all have the same shape") from None
+    except (TypeError, RuntimeError) as error:
+        raise ValueError(f"{column.name!r} cannot be read as an array: {error}") from None
+    if array.dtype == object and not array.ndim and isinstance(values, Iterable):
+        raise ValueError(f"{column.name!r} takes an array or a list, but got a {type(values).__name__}")
+    return array
 
 
 def as_given_steps(column: DataColumn, values: Any) -> Any:
@@ -63,7 +68,7 @@ def read_sequences(column: DataColumn, values: Any, single: bool, loosely: bool)
     if hasattr(values, "to_numpy"):
         values = values.to_numpy()
     is_list = isinstance(values, list | tuple)
-    if single and is_list and not values:
+    if single and is_list and not values and not loosely:  # `[]` is a batch of none, where it can be.
         return None
     if is_list and column.is_category and not loosely and set(map(type, values)) == {list}:
         # Lists of words, the usual form, are worth reading without an array for each.
@@ -104,7 +109,11 @@ def read_values(column: DataColumn, values: Any, single: bool, loosely: bool) ->
 def shape_error(column: DataColumn, values: Any) -> ValueError:
     each = "a symbol" if column.is_category else f"shape {column.shape}" if column.shape else "a number"
     if not column.is_sequence:
-        return ValueError(f"{column.name!r} takes {each} for each example, but got shape {values.shape}")
+        one_hot = column.is_category and values.shape[-1:] == (column.categories,)
+        hint = "; give the symbols themselves, not one-hot vectors" * one_hot
+        return ValueError(
+            f"{column.name!r} takes {each} for each example, but got shape {values.shape}{hint}"
+        )
     where = ""
     if isinstance(values, list | tuple) and len(values) > 1:
         bad = [at for at, one in enumerate(values) if read_sequences(column, one, True, True) is None]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import operator
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
@@ -24,7 +23,10 @@ def views_of(flat: Array, slots: Slots) -> NamedArrays:
 
 def checked_like(name: str, values: Any, like: Array) -> Array:
     """`values` as finite numbers of the same shape and type as `like`."""
-    shape = np.shape(values)
+    try:
+        shape = np.shape(values)
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise ValueError(f"{name!r} cannot be read as an array: {error}") from None
     if like.shape not in (shape, shape[:-1] if shape[-1:] == (1,) else None, (*shape, 1)):
         raise ValueError(f"{name!r} has shape {like.shape}, but got shape {shape}")
     return DataColumn(name, like.shape[1:]).numbers(values, like.dtype).reshape(like.shape)
@@ -37,9 +39,22 @@ def unknown_name(name: Any, known: Any) -> ValueError:
     )
 
 
+def checked_seed(seed: Any, what: str = "a seed") -> int:
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise ValueError(f"{what} must be a whole number from 0, but got {seed!r}")
+    return int(seed)
+
+
+def named_items(values: Any) -> Any:
+    if not hasattr(values, "items"):
+        raise ValueError(f"expected a mapping from names to arrays, but got a {type(values).__name__}")
+    return values.items()
+
+
 class NetworkState:
     inputs: tuple[DataColumn, ...]
     outputs: tuple[DataColumn, ...]
+    settings: dict[str, Any]
     threads: int | None = None
 
     _dtype: ClassVar[type[np.floating]]
@@ -51,9 +66,8 @@ class NetworkState:
     _fixed: ClassVar[dict[str, Any]] = {}  # Which numbers of a parameter training leaves alone.
 
     def __init__(self, seed: int = 0) -> None:
-        self._seed = operator.index(seed)
-        if self._seed < 0:
-            raise ValueError(f"a seed cannot be negative, but got {seed}")
+        self._seed = checked_seed(seed)
+        self.settings = dict(self.settings)  # Else a change would reach every model of this class.
         self._weights = aligned_zeros(self._size, self._dtype)
         self._views = views_of(self._weights, self._param_slots | self._stat_slots)
         self._unset_stats = set(self._stat_slots)
@@ -102,7 +116,7 @@ class NetworkState:
     def _assign(self, values: Mapping[str, Any], forget: bool) -> None:
         vocabularies = self._vocabularies()
         arrays = {}
-        for name, value in values.items():
+        for name, value in named_items(values):
             if name in self._views:
                 arrays[name] = checked_like(name, value, self._views[name])
             elif name not in vocabularies:
@@ -139,9 +153,7 @@ class NetworkState:
         }
         if absent := [name for name in self._param_slots if name not in values]:
             raise ValueError(f"the saved state lacks the parameter {absent[0]!r}")
-        seed, columns = snapshot.get("seed", 0), snapshot.get("columns")
-        if not isinstance(seed, int) or seed < 0:
-            raise ValueError(f"the saved seed {seed!r} is not a whole number from 0")
+        seed, columns = checked_seed(snapshot.get("seed", 0), "the saved seed"), snapshot.get("columns")
         if columns is not None and not (
             isinstance(columns, list)
             and all(isinstance(name, str) for name in columns)

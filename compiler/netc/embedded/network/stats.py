@@ -28,6 +28,7 @@ def mean_without_nan(parts: Iterable[Array]) -> Array:
 class NetworkStats(NetworkBase):
     _stat_programs: ClassVar[dict[str, NumpyProgram]]
     _stat_chunk: ClassVar[int]
+    _averaged: ClassVar[tuple[str, ...]] = ()  # The inputs and targets that reach a stat unchanged.
 
     @np.errstate(all="ignore")
     def _learn_stats(self, blocks: Callable[[], Iterable[tuple[EncodedExamples, Array]]]) -> None:
