@@ -1,15 +1,22 @@
 """Completes generated text with the imports and the `netc.embedded` definitions that it names."""
 
 import ast
+import re
+import symtable
 import sys
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from graphlib import TopologicalSorter
 from pathlib import Path
 
 _EMBEDDED = Path(__file__).parent.parent / "embedded"
+# The library is cut up as text, since parsing all of it would take longer than most small jobs.
+_DOCSTRING = re.compile(r'\A""".*?"""', re.DOTALL)
+_STATEMENT = re.compile(r"^(?:[#@].*\n)*\w.*\n(?:(?:[ )\]}].*)?\n)*", re.MULTILINE)
+_DEFINED = re.compile(r"^(?:def|class) (\w+)|^(\w+(?:, \w+)*)(?::| =) ", re.MULTILINE)
+_OWN_IMPORT = re.compile(r"^from (netc\.[\w.]+) import", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -19,78 +26,60 @@ class _Import:
     alias: str | None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class _Definition:
     text: str
-    tree: ast.stmt
     position: int
 
 
-def _names_read(tree: ast.AST) -> frozenset[str]:
-    """The globals that code reads. What a function binds anywhere inside counts as its own."""
+def _names_read(code: str) -> set[str]:
     names: set[str] = set()
-    pending = [tree]
-    while pending:
-        node = pending.pop()
-        if isinstance(node, ast.FunctionDef):
-            inside = list(ast.walk(node))
-            found = [each for each in inside if isinstance(each, ast.Name)]
-            bound = {each.id for each in found if isinstance(each.ctx, ast.Store)}
-            bound |= {each.arg for each in inside if isinstance(each, ast.arg)}
-            names |= {each.id for each in found} - bound
-        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
-            names.add(node.id)
-        else:
-            pending.extend(ast.iter_child_nodes(node))
-    return frozenset(names)
+    scopes = [symtable.symtable(code, "<generated>", "exec")]
+    while scopes:
+        scope = scopes.pop()
+        names.update(
+            each.get_name() for each in scope.get_symbols() if each.is_global() and each.is_referenced()
+        )
+        scopes += scope.get_children()
+    return names
 
 
-def _defined_names(statement: ast.stmt) -> list[str]:
-    match statement:
-        case ast.FunctionDef(name=name) | ast.ClassDef(name=name) | ast.AnnAssign(target=ast.Name(id=name)):
-            return [name]
-        case ast.Assign(targets=[target]):
-            return [each.id for each in ast.walk(target) if isinstance(each, ast.Name)]
-    return []
+def statements(source: str) -> list[str]:
+    """The statements after a formatted file's docstring, each with its decorators and comments."""
+    return [each.rstrip() for each in _STATEMENT.findall(_DOCSTRING.sub("", source))]
 
 
-def _text(statement: ast.stmt, lines: list[str]) -> str:
-    """A statement with its decorators and the comment above it."""
-    first = min(each.lineno for each in [statement, *getattr(statement, "decorator_list", [])]) - 1
-    while first and lines[first - 1].startswith("#"):
-        first -= 1
-    return "\n".join(lines[first : statement.end_lineno])
+def _imports(statement: str) -> dict[str, _Import]:
+    match ast.parse(statement).body:
+        case [ast.Import(names)]:
+            return {each.asname or each.name: _Import(each.name, None, each.asname) for each in names}
+        case [ast.ImportFrom(str(module), names)]:
+            return {each.asname or each.name: _Import(module, each.name, each.asname) for each in names}
+    return {}
 
 
-def _files_in_import_order() -> Iterable[tuple[ast.Module, list[str]]]:
+def _statements_in_import_order() -> Iterator[str]:
     files = {}
-    needs = {}
     for path in sorted(_EMBEDDED.rglob("*.py")):
-        text = path.read_text(encoding="utf-8")
         module = ".".join(["netc", *path.relative_to(_EMBEDDED.parent).with_suffix("").parts])
-        files[module] = tree, _ = ast.parse(text), text.splitlines()
-        needs[module] = [each.module or "" for each in tree.body if isinstance(each, ast.ImportFrom)]
-    return [files[module] for module in TopologicalSorter(needs).static_order() if module in files]
+        files[module] = path.read_text(encoding="utf-8")
+    needs = {module: _OWN_IMPORT.findall(source) for module, source in files.items()}
+    for module in TopologicalSorter(needs).static_order():
+        yield from (each for each in statements(files[module]) if not _OWN_IMPORT.match(each))
 
 
 @cache
 def _library() -> dict[str, _Definition | _Import]:
     library: dict[str, _Definition | _Import] = {}
-    for tree, lines in _files_in_import_order():
-        for statement in tree.body:
-            found: dict[str, _Definition | _Import]
-            if isinstance(statement, ast.Import):
-                found = {a.asname or a.name: _Import(a.name, None, a.asname) for a in statement.names}
-            elif isinstance(statement, ast.ImportFrom):
-                module = statement.module or ""
-                members = [] if module.startswith("netc.") else statement.names
-                found = {a.asname or a.name: _Import(module, a.name, a.asname) for a in members}
-            else:
-                definition = _Definition(_text(statement, lines), statement, len(library))
-                found = dict.fromkeys(_defined_names(statement), definition)
-            for name, entry in found.items():
-                if library.setdefault(name, entry) != entry:
-                    raise NameError(f"netc.embedded gives {name!r} two meanings")
+    for position, statement in enumerate(dict.fromkeys(_statements_in_import_order())):
+        found: Mapping[str, _Definition | _Import]
+        if defined := _DEFINED.search(statement):
+            found = dict.fromkeys((defined[1] or defined[2]).split(", "), _Definition(statement, position))
+        else:
+            found = _imports(statement)
+        for name, entry in found.items():
+            if library.setdefault(name, entry) != entry:
+                raise NameError(f"netc.embedded gives {name!r} two meanings")
     return library
 
 
@@ -122,12 +111,12 @@ def preamble(text: str) -> str:
     """The imports and helper definitions that `text` needs above it."""
     library = _library()
     needed: set[_Definition | _Import] = {_Import("__future__", "annotations", None)}
-    pending = list(_names_read(ast.parse(text)))
+    pending = list(_names_read(text))
     while pending:
         entry = library.get(pending.pop())
         if entry is not None and entry not in needed:
             needed.add(entry)
-            pending.extend(_names_read(entry.tree) if isinstance(entry, _Definition) else ())
+            pending.extend(_names_read(entry.text) if isinstance(entry, _Definition) else ())
     result = _import_blocks(each for each in needed if isinstance(each, _Import))
     was_block = False
     for each in sorted((each for each in needed if isinstance(each, _Definition)), key=lambda d: d.position):

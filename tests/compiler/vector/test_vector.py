@@ -5,7 +5,7 @@ import pytest
 
 from netc.embedded.functions import erf, noise_key, sigmoid, softplus, uniform_noise
 from netc.embedded.vector.control import loop, when
-from netc.embedded.vector.jit import compiled, jit_function, kernel
+from netc.embedded.vector.jit import compiled
 from netc.embedded.vector.matrix import by_lanes, copy_turned
 from netc.embedded.vector.reductions import max_and_position_of, max_of, sum_of
 from netc.embedded.vector.team import SIGNAL_SPACING, in_lockstep, meet, subnormals_flushed
