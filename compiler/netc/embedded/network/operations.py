@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -21,11 +21,43 @@ def except_where(condition: Array, x: Array) -> Array:
     return only_where(~condition, x)
 
 
+@lru_cache(32)
+def all_ones(shape: tuple[int, ...], dtype: Any) -> Array:
+    """A product with ones is several times faster than `sum`, which is slow along short axes."""
+    return np.ones(shape, dtype)
+
+
+def row_sums(x: Array) -> Array:
+    sums: Array = x.dot(all_ones((x.shape[1], 1), x.dtype))
+    return sums
+
+
+def column_sums(x: Array, out: Array | None = None) -> Array:
+    """Many rows are added in float64, since a float32 total stops noticing small terms."""
+    sums: Array
+    if len(x) <= 4096:
+        sums = all_ones((len(x),), x.dtype).dot(x, out)
+    else:
+        sums = np.empty(x.shape[1], x.dtype) if out is None else out
+        sums[...] = x.sum(axis=0, dtype=np.float64)
+    return sums
+
+
 def sum_leading(x: Array, axes: int) -> Array:
-    """The sum over the first `axes` axes, as a product: `sum` is slow when the other axes are short."""
-    rows = x.reshape(-1, math.prod(x.shape[axes:]))
-    total: Array = np.ones(len(rows), x.dtype) @ rows
-    return total.reshape(x.shape[axes:])
+    """The sum over the first `axes` axes."""
+    rest = x.shape[axes:]
+    if not x.flags.fnc:
+        return column_sums(x.reshape(-1, math.prod(rest))).reshape(rest)
+    total: Array = x.T.reshape(math.prod(rest), -1).sum(axis=1)
+    return total.reshape(rest, order="F")
+
+
+def row_maxima(x: Array) -> Array:
+    """`x.max(1, keepdims=True)`, which is slow to start, and slow on short rows."""
+    if len(x) == 1:
+        return x.take(x.argmax(1, keepdims=True))
+    largest: Array = np.maximum.reduce(x.T.copy() if x.shape[1] < min(len(x), 64) else x.T)
+    return largest[:, None]
 
 
 def cells_along(x: Array, axes: tuple[int, ...]) -> list[Array]:
@@ -40,7 +72,7 @@ def cells_along(x: Array, axes: tuple[int, ...]) -> list[Array]:
 def largest_cell(x: Array, axes: tuple[int, ...]) -> Array:
     """`x.max(axes, keepdims=True)`, faster for the few cells of a window."""
     first, *others = cells_along(x, axes)
-    largest = first.copy()
+    largest = first.copy("K")
     for cell in others:
         np.maximum(largest, cell, out=largest)
     return largest
@@ -48,7 +80,7 @@ def largest_cell(x: Array, axes: tuple[int, ...]) -> Array:
 
 def first_largest_cell(x: Array, largest: Array, axes: tuple[int, ...]) -> Array:
     """Where the first cell that equals `largest` is."""
-    position, looking = np.zeros(largest.shape, x.dtype), np.ones(largest.shape, bool)
+    position, looking = np.zeros_like(largest), np.ones_like(largest, bool)
     for cell in cells_along(x, axes)[:-1]:
         looking &= cell != largest
         position += looking
@@ -62,7 +94,7 @@ def first_largest(x: Array, axes: tuple[int, ...]) -> Array:
 
 
 def placed_in(shape: tuple[int, ...], where: Any, x: Array, fill: float = 0.0) -> Array:
-    result = np.full(shape, fill, x.dtype)
+    result = np.full_like(x, fill, shape=shape)
     result[where] = x
     return result
 
@@ -82,9 +114,20 @@ def sliding_windows(x: Array, size: tuple[int, ...], stride: Any, dilation: Any,
     )
 
 
+def image_patches(x: Array, size: tuple[int, ...], stride: Any, dilation: Any, axis: int = 1) -> Array:
+    """A copy of the windows in Fortran order: the batch is innermost, so few channels are no drawback."""
+    return np.asfortranarray(sliding_windows(np.asfortranarray(x), size, stride, dilation, axis))
+
+
+def image_product(a: Array, b: Array, a_axes: list[int], b_axes: list[int]) -> Array:
+    """`np.tensordot` that takes and gives arrays in Fortran order without copying them."""
+    mirrored = [~axis for axis in reversed(b_axes)], [~axis for axis in reversed(a_axes)]
+    return np.tensordot(b.T, a.T, mirrored).T
+
+
 def overlap_add(x: Array, shape: tuple[int, ...], stride: Any, dilation: Any, axis: int = 1) -> Array:
     """Adds each window back where `sliding_windows` took it from."""
-    result = np.zeros(shape, x.dtype)
+    result = np.zeros(shape, x.dtype, "F" if x.strides[0] < x.strides[-1] else "C")
     first = axis + len(stride)
     size = x.shape[first : first + len(stride)]
     places = sliding_windows(result, size, stride, dilation, axis)
@@ -120,11 +163,11 @@ def take_rows(x: Array, index: Array, fill: float = 0.0) -> Array:
 
 
 def add_rows(x: Array, index: Array, count: int) -> Array:
-    """`result[index] += x`, skipping -1, which lands in a spare last row."""
+    """`result[index] += x`, summed in float64. An index of -1 lands in a spare first row."""
     width = math.prod(x.shape[1:])
-    result = np.zeros((count + 1) * width, x.dtype)
-    np.add.at(result, (index.astype(np.intp)[:, None] * width + np.arange(width)).ravel(), x.ravel())
-    return result[: count * width].reshape(count, *x.shape[1:])
+    places = index.astype(np.intp)[:, None] * width + np.arange(width, 2 * width)
+    sums = np.bincount(places.ravel(), x.ravel(), (count + 1) * width)
+    return sums[width:].astype(x.dtype).reshape(count, *x.shape[1:])
 
 
 def add_elements(x: Array, indices: Any, size: int) -> Array:

@@ -1,8 +1,10 @@
 """Prints a network's programs as straight-line NumPy functions."""
 
 from netc.emit.literals import Code
+from netc.network.layout import lay_out
 from netc.network.module import Module
 from netc.network.numpy_target.function import Function
+from netc.network.numpy_target.gradient import GradientFunction
 from netc.network.numpy_target.shortcuts import with_shortcuts
 from netc.network.programs import Program, Programs
 from netc.network.target import Arithmetic
@@ -18,7 +20,7 @@ _PURPOSES = {
     "forward": "The outputs.",
     "decide": "The outputs, with the best path in place of each posterior.",
     "losses": "The loss of each example.",
-    "gradient": "The batch's loss, and its gradient for each parameter.",
+    "gradient": "Returns the batch's loss, and puts its gradient for each parameter in `grads`.",
     "values": "The arrays that hold the named values.",
     "trace": "The arrays that hold the named values, and the loss's gradient for each.",
     "jvp": "Forward mode: how the named values change along the given directions.",
@@ -45,6 +47,14 @@ def generate(programs: Programs, trains: bool, module: Module) -> Arithmetic:
     if programs.decide:
         wanted["decide"] = programs.decide
     if trains:
-        wanted |= {"losses": programs.losses, "gradient": programs.gradient}
+        wanted["losses"] = programs.losses
     attributes = {"_programs": print_programs(module, wanted), "_chunk": chunk_size(programs.forward)}
-    return Arithmetic(("NumpyLearning" if trains else "NumpyInference",), attributes)
+    if not trains:
+        return Arithmetic(("NumpyInference",), attributes)
+    gradient = GradientFunction(
+        module, with_shortcuts(programs.gradient), lay_out(programs.network).trainable
+    )
+    attributes["_backward"] = Code(f"staticmethod({gradient.define('gradient', _PURPOSES['gradient'])})")
+    if gradient.tables:
+        attributes |= {"_descent": Code("RowDescent"), "_row_tables": tuple(gradient.tables)}
+    return Arithmetic(("NumpyLearning",), attributes)

@@ -5,12 +5,14 @@ from collections import defaultdict
 from dataclasses import replace
 from itertools import pairwise
 
-from netc.emit.expressions import Expression
+from netc.emit.expressions import Binding, Expression
 from netc.emit.literals import WIDTH, Code, literal
 from netc.emit.templates import render
 from netc.graph.schedule import Loop, dependents, needs, schedule
 from netc.network.interface import window_tuple
 from netc.network.module import Module
+from netc.network.numpy_target import in_place
+from netc.network.numpy_target.naming import described
 from netc.network.numpy_target.primitives import Primitives
 from netc.network.numpy_target.wrapping import wrapped
 from netc.network.programs import LOSS, Program
@@ -22,19 +24,6 @@ from netc_spec.ir.node import Node, in_order
 _INLINE_LENGTH = 48
 _NAME_OR_ELEMENT = re.compile(r"\w+(\[\d+\])?")
 _ARGUMENTS = p.Input, p.Target, p.Given, p.Param, p.Stat
-_NOUNS = {
-    **dict.fromkeys(["add", "Sparse"], "sum"),
-    **dict.fromkeys(["multiply", "Contract"], "product"),
-    **dict.fromkeys(["Lookup", "TakeRows", "AddRows"], "rows"),
-    **dict.fromkeys(["Slice", "Gather"], "part"),
-    **dict.fromkeys(["Pad", "OverlapAdd", "ScatterAdd", "Broadcast"], "spread"),
-    "subtract": "difference",
-    "divide": "ratio",
-    "where": "chosen",
-    "Sum": "total",
-    "Concat": "joined",
-    "Previous": "before",
-}
 
 
 class Function(Primitives):
@@ -57,6 +46,9 @@ class Function(Primitives):
         self._derivatives = dependents(nodes, p.Given)
         self._items = schedule(program.values())
         self._loops = {node: item for item in self._items if isinstance(item, Loop) for node in item.nodes}
+        self._overwriters = in_place.overwriters(self._users, self._results)
+        products = (node for node in nodes if isinstance(node.op, p.Contract))
+        self.convolves = any(isinstance(arg.op, p.Windows) for node in products for arg in node.args)
 
     def define(self, name: str, purpose: str) -> str:
         """Adds the function to the module, and gives its name."""
@@ -71,17 +63,30 @@ class Function(Primitives):
                 self._write_loop(item)
             elif item not in self._values:
                 self._write(item)
-        results = {key: Code(self._unpacked(node)) for key, node in self._program.items()}
-        self._lines.append("    " + literal(results, 4, "return "))
-        arguments = {"params": self._params, "batch": self._batch}
+        self._write_ending()
+        arguments, returned = self._signature()
+        heading = [f"def {name}({', '.join(arguments)}) -> {returned}:"]
+        if len(heading[0]) > WIDTH:
+            heading = [f"def {name}(", f"    {', '.join(arguments)}", f") -> {returned}:"]
         lines = [line for before, line in pairwise(["", *self._lines]) if line or before]
-        text = render("network/function.py.jinja", name=name, purpose=purpose, lines=lines, **arguments)
+        text = render("network/function.py.jinja", heading=heading, purpose=purpose, lines=lines)
         self.module.functions.append(text.rstrip())
         return name
 
-    def _unpacked(self, node: Node) -> str:
-        text = self.array(node).text
-        return f"{self.timeline(node.rows)}.unpacked({text})" if isinstance(node.rows, p.Time) else text
+    def _signature(self) -> tuple[list[str], str]:
+        return [f"{self._params}: NamedArrays", f"{self._batch}: Minibatch"], "NamedArrays"
+
+    def _write_ending(self) -> None:
+        results = {key: Code(self._returned(key, node)) for key, node in self._program.items()}
+        self._lines.append("    " + literal(results, 4, "return "))
+
+    def _returned(self, key: str, node: Node) -> str:
+        """Each result is an array of its own, which the caller may keep and change."""
+        value = self.array(node)
+        if isinstance(node.rows, p.Time):
+            return f"{self.timeline(node.rows)}.unpacked({value.text})"
+        is_own = in_place.is_new_array(node) and self._results[node] == key and not self.is_image(node)
+        return value.text if is_own else f"{value.within(Binding.ATOM)}.copy()"
 
     # Lines and names
 
@@ -89,14 +94,42 @@ class Function(Primitives):
         return self.module.local(self._scope, wanted)
 
     def _line(self, target: str, text: str, node: Node | None = None) -> None:
-        lines = wrapped(f"{target} = ", text, self._indent)
+        self._statement(f"{target} = ", text, node)
+
+    def _statement(self, prefix: str, text: str, node: Node | None = None) -> None:
+        lines = wrapped(prefix, text, self._indent)
         if node and (node.rows or node.shape):
             rows = ["steps" if isinstance(node.rows, p.Time) else "batch"] if node.rows else []
+            rows += ["1"] * self._is_row(node)
             comment = f"  # [{', '.join(map(str, rows + list(node.shape)))}]"
             lines[-1] += comment * (len(lines[-1] + comment) <= WIDTH)
         self._lines += lines
 
+    def _store(self, place: str, node: Node, value: Expression, whole: str = "") -> None:
+        """Fills an existing array, without a temporary one where the call allows that."""
+        if in_place.takes_out(node) or self.is_one_product(node):
+            self._statement("", f"{value.text.removesuffix(')')}, out={place})")
+        else:
+            self._line(place + whole, value.text)
+
+    def _overwrite(self, name: str, node: Node) -> None:
+        assert isinstance(node.op, p.Map)
+        if operator := in_place.OPERATORS.get(node.op.function):
+            self._statement(f"{name} {operator} ", self.aligned(node.args[1], node).text)
+        else:
+            self._store(name, node, self.expression(node))
+
+    def _overwriter(self, node: Node) -> Node | None:
+        """The reader that takes over this value's array. Both must be computed for the same rows."""
+        user = self._overwriters.get(node)
+        loop = self._loops.get(node)
+        if user is None or self._loops.get(user) is not loop:
+            return None
+        return None if loop and self._outlives_a_pass(user, set(loop.nodes)) else user
+
     def _name_for(self, node: Node) -> str:
+        while user := self._overwriter(node):
+            node = user
         key = self._results.get(node)
         match node.op:
             case p.Input(name) | p.Param(name) | p.Stat(name):
@@ -109,13 +142,7 @@ class Function(Primitives):
             return self._local("loss" if node.rows else "batch_loss")
         if key in self.module.programs.network.params:
             return self._local(f"d_{key}")
-        noun = node.op.function if isinstance(node.op, p.Map) else type(node.op).__name__
-        noun = node.op.result if isinstance(node.op, p.Chain) else noun
-        origin = node.origin.name.rstrip("]") if node.origin else ""
-        prefix = "d_" * (node in self._derivatives)
-        return self._local(
-            node.name or f"{prefix}{origin}_{_NOUNS.get(noun, noun.lower())}".replace("__", "_")
-        )
+        return self._local(node.name or described(node, node in self._derivatives))
 
     def once(self, key: object, wanted: str, text: str) -> str:
         if key not in self._bound:
@@ -128,8 +155,8 @@ class Function(Primitives):
     def use(self, node: Node) -> Expression:
         return self._loop_values.get(node) or self._values[node]
 
-    def siblings(self, node: Node) -> list[Node]:
-        return [each for each in self._users[node.args[0]] if each.args == node.args]
+    def users(self, node: Node) -> list[Node]:
+        return self._users[node]
 
     def count(self, rows: p.Batch | p.Time) -> str:
         if isinstance(rows, p.Batch):
@@ -139,7 +166,7 @@ class Function(Primitives):
     def timeline(self, time: p.Time) -> str:
         if not time.windows:
             at = self.module.programs.data.index(p.Input(time.root))
-            return self.once(time, "time", f"{self._batch}.timelines[{at}]")
+            return self.once(time, "time", f"timeline_of({self._batch}, {at})")
         longer = self.timeline(replace(time, windows=time.windows[:-1]))
         return self.once(time, "time", f"{longer}.slid({literal(window_tuple(time.windows[-1]))})")
 
@@ -164,24 +191,38 @@ class Function(Primitives):
         time = self.timeline(node.rows) if isinstance(node.rows, p.Time) else None
         match node.op:
             case p.Input() | p.Target():
-                return f"{self._batch}.arrays[{self.module.programs.data.index(node.op)}]"
+                at = self.module.programs.data.index(node.op)
+                return (
+                    f"packed_column({self._batch}, {at}, {time})" if time else f"{self._batch}.column({at})"
+                )
             case p.Param(name) | p.Stat(name):
-                return f"{self._params}[{literal(name)}]"
+                return f"{self._params}[{literal(name)}]" + "[None]" * self._is_row(node)
             case p.Given(name):
                 return f"{self._batch}.given[{literal(name)}]" + (f"[{time}.rows()]" if time else "")
             case p.Noise(stream):
                 rest = f", {time}" if time else ""
-                return f"{self._batch}.noise({stream}, {node.shape}, {self.module.dtype}{rest})"
+                return f"noise_for({self._batch}, {stream}, {node.shape}, {self.module.dtype}{rest})"
         return None
+
+    def _is_row(self, node: Node) -> bool:
+        """A bias is read as a row: for one example the shapes are then equal, which NumPy runs quickest."""
+        users = self._users[node]
+        by_rows = all(isinstance(each.op, p.Map) and each.rows and each.shape == node.shape for each in users)
+        is_vector = isinstance(node.op, p.Param | p.Stat) and len(node.shape) == 1
+        return is_vector and by_rows and node not in self._results
 
     def _write(self, node: Node, value: Expression | None = None) -> None:
         values, users = self._loop_values if self._part else self._values, self._users[node]
         if not node.args and (leaf := self._leaf(node)):
             value = Expression(leaf)
+        elif node.args and self._overwriter(node.args[0]) is node:
+            values[node] = self.use(node.args[0])
+            self._overwrite(values[node].text, node)
+            return
+        elif self._overwriter(node):
+            value = self.expression(node)
         else:
             value = value or self.expression(node)
-            if isinstance(node.op, p.Windows) and any(isinstance(user.op, p.Contract) for user in users):
-                value = Expression(f"np.ascontiguousarray({value.text})")
             alone = len(users) == 1 and self._loops.get(users[0]) is self._loops.get(node)
             is_minor = not (node.name or node in self._results or isinstance(node.op, p.Max | p.Chain))
             in_a_sum = alone and node.op == users[0].op == p.Map("add")
@@ -203,7 +244,8 @@ class Function(Primitives):
             if not isinstance(node.op, p.Settled):
                 self._values[node] = Expression(self._name_for(node))
                 fill = literal(node.op.fill) if isinstance(node.op, p.Previous) and node.op.fill else None
-                arguments = ", ".join(filter(None, [self.shape(node), fill, self.dtype(node)]))
+                order = 'order="F"' * isinstance(kind, p.Settled)  # Each neuron's values lie together.
+                arguments = ", ".join(filter(None, [self.shape(node), fill, self.dtype(node), order]))
                 self._line(self._values[node].text, f"np.{'full' if fill else 'zeros'}({arguments})", node)
         if isinstance(kind, p.Previous):
             index = self._open_steps(loop, leaves)
@@ -222,7 +264,7 @@ class Function(Primitives):
             if node not in leaves:
                 value = self._level_sum(node, kind) if isinstance(kind, p.Settled) else None
                 if node in kept:
-                    self._line(f"{self._values[node].text}[{index}]", (value or self.expression(node)).text)
+                    self._store(f"{self._values[node].text}[{index}]", node, value or self.expression(node))
                 else:
                     self._write(node, value)
         self._lines.append("")

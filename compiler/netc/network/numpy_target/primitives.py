@@ -10,7 +10,7 @@ from netc.emit import expressions
 from netc.emit.expressions import Binding, Expression
 from netc.emit.literals import Call, literal
 from netc.network.module import Module
-from netc.network.numpy_target.products import arguments, contraction
+from netc.network.numpy_target.products import arguments, contraction, is_matrix_product
 from netc_spec.ir import build
 from netc_spec.ir import primitives as p
 from netc_spec.ir.node import Node
@@ -51,8 +51,17 @@ def _has_few_cells(node: Node, axes: p.Shape) -> bool:
     return node.args[0].size // node.size <= _FEW_CELLS and len(node.shape) > 1 and bool(axes)
 
 
+def _sums_columns(node: Node) -> bool:
+    return node.op == p.Sum(()) and not node.rows and bool(node.args[0].rows) and len(node.shape) == 1
+
+
+def _reduces_rows(node: Node) -> bool:
+    return bool(node.rows) and node.shape == (1,) and node.op in (p.Sum((0,)), p.Max((0,)))
+
+
 class Primitives(ABC):
     module: Module
+    convolves: bool
 
     @abstractmethod
     def use(self, node: Node) -> Expression:
@@ -63,8 +72,7 @@ class Primitives(ABC):
         """A name for `text`, which is computed on first use."""
 
     @abstractmethod
-    def siblings(self, node: Node) -> list[Node]:
-        """The nodes with the same arguments."""
+    def users(self, node: Node) -> list[Node]: ...
 
     @abstractmethod
     def count(self, rows: p.Batch | p.Time) -> str: ...
@@ -78,6 +86,16 @@ class Primitives(ABC):
     @abstractmethod
     def largest(self, x: Node, axes: p.Shape) -> Node | None:
         """The `Max` of `x` over these axes, if it is at hand."""
+
+    def is_image(self, node: Node) -> bool:
+        """Convolutions keep their arrays in Fortran order, so that inner loops run along the batch."""
+        return self.convolves and bool(node.rows) and len(node.shape) > 1
+
+    def is_one_product(self, node: Node) -> bool:
+        """Whether `node` is printed as one call of BLAS, which can fill a C-ordered array."""
+        if node.rows or not node.shape:
+            return False
+        return is_matrix_product(node) if isinstance(node.op, p.Contract) else _sums_columns(node)
 
     def shape(self, node: Node) -> str:
         return tuple_of([*([self.count(node.rows)] if node.rows else []), *node.shape])
@@ -111,7 +129,8 @@ class Primitives(ABC):
             case p.Map(function):
                 return self._map(node, function)
             case p.Contract():
-                return contraction(node, *map(self.array, node.args))
+                a, b = map(self.array, node.args)
+                return contraction(node, a, b, batch_last=any(map(self.is_image, (node, *node.args))))
             case p.Chain():
                 return Expression(self._chain(node, node.op))
         return Expression(self._reduction(node) or self._rearrangement(node) or self._indexing(node))
@@ -137,6 +156,10 @@ class Primitives(ABC):
             return None
         (x,), axes = node.args, _axes(node.args[0], node.op.axes)
         match node.op:
+            case p.Sum() if _sums_columns(node):
+                return f"column_sums({self.array(x).text})"
+            case p.Sum() | p.Max() if _reduces_rows(node):
+                return f"row_{'sums' if isinstance(node.op, p.Sum) else 'maxima'}({self.array(x).text})"
             case p.Sum() if x.rows and not node.rows:
                 axes = (0, *axes)
                 if len(axes) > 1 and axes == tuple(range(len(axes))):
@@ -160,7 +183,10 @@ class Primitives(ABC):
             case p.Number(value):
                 return f"np.full({self.shape(node)}, {literal(value)}, {self.dtype(node)})"
             case p.Broadcast():
-                return f"np.full({self.shape(node)}, {self.aligned(x, node).text}, {self.dtype(node)})"
+                order = ', order="F"' * self.is_image(node)
+                return f"np.full({self.shape(node)}, {self.aligned(x, node).text}, {self.dtype(node)}{order})"
+            case p.Reshape() if self.is_image(node) and not self.is_image(x):
+                return f"np.asfortranarray({self._reshaped(node, x)})"
             case p.Reshape():
                 return self._reshaped(node, x)
             case p.Transpose(order):
@@ -173,13 +199,21 @@ class Primitives(ABC):
                 where, rest = _subscript(node, x, starts, steps), f", {literal(fill)}" * bool(fill)
                 return f"placed_in({self.shape(node)}, np.s_[{where}], {self.array(x).text}{rest})"
             case p.Concat(along):
-                joined = tuple_of([self.array(part).text for part in node.args])
-                return f"np.concatenate({joined}, axis={along + bool(node.rows)})"
+                return self._joined(node, along)
             case p.Windows(size, stride, dilation):
-                return f"sliding_windows({self.array(x).text}, {size}, {stride}, {dilation}{axis})"
+                is_copied = any(isinstance(user.op, p.Contract) for user in self.users(node))
+                function = "image_patches" if is_copied else "sliding_windows"
+                return f"{function}({self.array(x).text}, {size}, {stride}, {dilation}{axis})"
             case p.OverlapAdd(p.Windows(_, stride, dilation)):
                 return f"overlap_add({self.array(x).text}, {self.shape(node)}, {stride}, {dilation}{axis})"
         return None
+
+    def _joined(self, node: Node, axis: int) -> str:
+        texts = [self.array(part).text for part in node.args]
+        are_numbers = all(isinstance(part.op, p.Reshape) and not part.args[0].shape for part in node.args)
+        if are_numbers and not node.rows and all(text.endswith(".reshape(1)") for text in texts):
+            return f"np.array({tuple_of([text.removesuffix('.reshape(1)') for text in texts])})"
+        return f"np.concatenate({tuple_of(texts)}, axis={axis + bool(node.rows)})"
 
     def _reshaped(self, node: Node, x: Node) -> str:
         text = self._atom(x)
@@ -200,7 +234,8 @@ class Primitives(ABC):
             f"{time}.unpacked({self.use(arg).text})" if arg.rows else self.use(arg).text for arg in node.args
         ]
         listed = ", ".join([args[0], f"{time}.lengths", *args[1:]])
-        wanted = {each.op.result for each in self.siblings(node) if isinstance(each.op, p.Chain)}
+        siblings = (each for each in self.users(node.args[0]) if each.args == node.args)
+        wanted = {each.op.result for each in siblings if isinstance(each.op, p.Chain)}
         if op.result == "path" or wanted <= {"path", "log_partition"}:
             text = f"{layer}.{op.result}({listed})"
         else:

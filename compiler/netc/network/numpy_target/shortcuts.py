@@ -1,5 +1,6 @@
 """Rewrites that save NumPy calls. On small batches each call costs more than its arithmetic."""
 
+from collections import defaultdict
 from dataclasses import replace
 
 from netc.graph.rewrite import rewrite
@@ -7,7 +8,7 @@ from netc.graph.simplify import TIDYING
 from netc.network.programs import Program
 from netc_spec.ir import primitives as p
 from netc_spec.ir.build import apply
-from netc_spec.ir.node import Node
+from netc_spec.ir.node import Node, in_order
 
 
 def _negation_last(node: Node) -> Node | None:
@@ -65,6 +66,24 @@ def _dot_product(node: Node) -> Node | None:
     return None
 
 
+def _join_gates(program: Program, function: str) -> None:
+    """One call on a whole vector in place of one on each of its slices, such as the gates of a cell."""
+    groups = defaultdict(list)
+    for node in in_order(program.values()):
+        if node.op == p.Map(function) and isinstance(node.rows, p.Time):
+            cuts = {(arg.op, arg.shape, *((each.shape, each.rows) for each in arg.args)) for arg in node.args}
+            if len(cuts) == 1 and isinstance(node.args[0].op, p.Slice):
+                groups[tuple(arg.args[0] for arg in node.args)].append(node)
+    for wholes, parts in groups.items():
+        if len(parts) > 1 and 2 * sum(part.size for part in parts) > wholes[0].size:
+            whole = replace(parts[0], args=wholes, shape=wholes[0].shape, name=None)
+            for part in parts:
+                part.op, part.args = part.args[0].op, (whole,)
+
+
 def with_shortcuts(program: Program) -> Program:
     program = rewrite(program, _one_hot_masks, _safe_division)
-    return rewrite(program, *TIDYING, _negation_last, _dot_product)
+    program = rewrite(program, *TIDYING, _negation_last, _dot_product)
+    for function in "add", "sigmoid":
+        _join_gates(program, function)
+    return program
