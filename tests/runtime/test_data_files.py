@@ -5,8 +5,8 @@ import struct
 import numpy as np
 import pytest
 
-from netc_runtime.data import Field, Request, read_all
-from netc_runtime.data.writing import write_bed, write_csv
+from netc_runtime.data import Field, Request, read_all, writing
+from netc_runtime.data.writing import Named, write_bed, write_csv
 
 IMAGE = Field("image", ("image",), (2, 3, 1))
 DIGIT = Field("digit", ("digit",), is_category=True, symbols=(0, 1, 2), is_target=True)
@@ -178,4 +178,12 @@ def test_text_cannot_become_a_formula():
 def test_batches_share_a_header():
     batch = [("a", np.array([-0.1], np.float32)), ("a", np.array([7]))]
     assert written(write_csv, batch, batch) == "a,a\n-0.1,7\n-0.1,7\n"
-    assert written(write_bed, [("id", ["chr 1"]), ("start", np.array([0]))]) == "chr_1\t0\n"
+
+
+@pytest.mark.parametrize("few_rows", [0, 100])
+def test_few_rows_are_written_as_many_are(monkeypatch, few_rows):
+    monkeypatch.setattr(writing, "FEW_ROWS", few_rows)
+    names = Named(np.arange(5), ["chr 1", '=a,"b"', "c\nd", 7, "e\rf"])
+    batch = [("id", names), ("start", np.arange(5))]
+    assert written(write_csv, batch) == 'id,start\nchr 1,0\n"\'=a,""b""",1\n"c\nd",2\n7,3\n"e\rf",4\n'
+    assert written(write_bed, batch) == 'chr_1\t0\n=a,"b"\t1\nc_d\t2\n7\t3\ne_f\t4\n'

@@ -1,6 +1,5 @@
 """From the cells of a table to numbers and symbols."""
 
-import re
 import unicodedata
 from dataclasses import dataclass
 from typing import Any
@@ -9,13 +8,7 @@ import numpy as np
 import polars as pl
 
 from netc_runtime.data.request import Array, Field
-from netc_runtime.data.writing import FORMULA
-
-MISSING = ("", "NA")
-TRUTHS = {"FALSE": 0, "TRUE": 1}
-NUMBER_WORDS = TRUTHS | dict.fromkeys((*MISSING, "N/A", "#N/A", "NULL"), np.nan)
-GAPS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
-"""What may stand between groups of digits, beside the mark that is not the decimal one."""
+from netc_runtime.data.spelling import GAPS, MISSING, NUMBER_WORDS, TRUTHS, as_text, is_number
 
 
 class BadCell(Exception):
@@ -23,21 +16,10 @@ class BadCell(Exception):
         self.row, self.column, self.reason = row, column, reason
 
 
-def is_number(cell: str) -> bool:
-    return bool(re.fullmatch(r"(?i)[-+]?((\d[\d.,]*|[.,]\d+)(e[-+]?\d+)?|nan|inf)", cell))
-
-
-def is_number_cell(cell: str) -> bool:
-    """Whether `NumberReader` may read it, be it as a missing number."""
-    cell = re.sub(f"(?<=\\d)[{GAPS}](?=\\d)", "", cell.replace("\N{MINUS SIGN}", "-"))
-    return is_number(cell) or (bool(cell) and cell.upper() in NUMBER_WORDS)
-
-
 def symbols(cells: pl.Series, wanted: Field) -> Array:
     """Each cell's symbol, or None. An unknown one stays text, for the model to judge."""
     known = {unicodedata.normalize("NFC", str(symbol)): symbol for symbol in wanted.symbols}
-    # Results are written with an apostrophe before what a spreadsheet would take for a formula.
-    known = {f"'{text}": symbol for text, symbol in known.items() if re.match(FORMULA, text)} | known
+    known = {as_text(text): symbol for text, symbol in known.items()} | known  # As results are written.
     truths = TRUTHS if set(wanted.symbols) == {0, 1} else {}
 
     def symbol(cell: str) -> Any:

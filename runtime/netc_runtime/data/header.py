@@ -2,10 +2,10 @@
 
 import logging
 
-from netc_runtime.data.cells import is_number, is_number_cell
 from netc_runtime.data.layout import Head, Layout, heads
 from netc_runtime.data.request import Request, folded, listed
 from netc_runtime.data.source import TABLE_SUFFIXES, Text
+from netc_runtime.data.spelling import is_number, is_number_cell
 
 # More rows than this above a line, all as wide as it, make it a row of data and no header.
 MAX_FULL_ROWS_ABOVE = 3

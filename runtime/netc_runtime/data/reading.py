@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from netc_runtime.data import arrays, header, parquet, records, text_tables
+from netc_runtime.data import arrays, header, records
 from netc_runtime.data.request import Examples, Request
 from netc_runtime.data.source import TABLE_SUFFIXES, Source, Text, opened
 from netc_runtime.files import FilePath
@@ -78,17 +78,21 @@ def _cut_like(targets: Examples, sequences: list[Any]) -> Examples:
 
 
 def _read(source: Source, request: Request, whole: bool) -> Iterator[Examples]:
+    # The readers of tables are imported by need: Polars takes longer to import than a small job to run.
     if source.starts_with(b"PAR1\x15") or source.suffix == ".parquet":
-        return parquet.read_parquet(source, request, whole)
+        from netc_runtime.data.parquet import read_parquet
+
+        return read_parquet(source, request, whole)
     if any(map(source.starts_with, arrays.MAGICS)):
         return arrays.read_arrays(source, _for_no_table(request, source), whole)
     text = Text(source, request.encoding)
     if records.is_fasta(text, request):
         return records.read_fasta(text, _for_no_table(request, source), whole)
-    if request.columns or text.suffix in TABLE_SUFFIXES or not _fits_lines(request):
-        return text_tables.read_text_table(text, header.find_layout(text, request), request, whole)
-    if layout := header.named_header(text, request):
-        return text_tables.read_text_table(text, layout, request, whole)
+    is_table = request.columns or text.suffix in TABLE_SUFFIXES or not _fits_lines(request)
+    if layout := (header.find_layout if is_table else header.named_header)(text, request):
+        from netc_runtime.data.text_tables import read_text_table
+
+        return read_text_table(text, layout, request, whole)
     return records.read_lines(text, _for_no_table(request, source), whole)
 
 

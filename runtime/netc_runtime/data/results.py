@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from netc_runtime.data.request import Array, Examples, folded
-from netc_runtime.data.writing import Columns, named
+from netc_runtime.data.writing import Columns, Named
 
 
 def _steps(ids: Sequence[Any], lengths: Array) -> Columns:
     """The sequence and the position of each step."""
     sequence = np.repeat(np.arange(len(lengths)), lengths)
     position = np.arange(len(sequence)) - (np.cumsum(lengths) - lengths)[sequence]
-    return [("sequence", named(sequence, ids)), ("position", position)]
+    return [("sequence", Named(sequence, ids)), ("position", position)]
 
 
 def _elements(name: str, values: Array, names: Sequence[str] | None = None) -> Columns:
@@ -87,7 +87,7 @@ def _path(states: Array) -> Array:
 def state_columns(examples: Examples, states: list[Array], names: Sequence[str]) -> Columns:
     steps = np.concatenate(states)
     columns = _steps(examples.ids, np.array([len(each) for each in states]))
-    columns += [*examples.kept.items(), (_beside(examples.kept, "state"), named(_path(steps), names))]
+    columns += [*examples.kept.items(), (_beside(examples.kept, "state"), Named(_path(steps), names))]
     return columns + (_chances("", names, steps) if steps.ndim > 1 else [])
 
 
@@ -99,10 +99,10 @@ def segment_columns(examples: Examples, states: list[Array], names: Sequence[str
     starts, ends = cuts[:-1], cuts[1:]
     sequence = np.searchsorted(bounds, starts, side="right") - 1
     return [
-        ("sequence", named(sequence, examples.ids)),
+        ("sequence", Named(sequence, examples.ids)),
         ("start", starts - bounds[sequence]),
         ("end", ends - bounds[sequence]),
-        ("state", named(path[starts], names)),
+        ("state", Named(path[starts], names)),
     ]
 
 
@@ -112,4 +112,4 @@ def sample_columns(number: int, hmm: Any, observations: Any, path: Any) -> Colum
         values = observations[each.name] if isinstance(observations, Mapping) else observations
         columns += _elements(each.column, np.asarray(values), each.columns)
     state = "hidden state" if any(folded(name) == "state" for name, _ in columns) else "state"
-    return [*columns, (state, named(path.indices, hmm.states))]
+    return [*columns, (state, Named(path.indices, hmm.states))]

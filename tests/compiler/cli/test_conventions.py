@@ -76,6 +76,13 @@ def test_help_imports_nothing_heavy():
     assert not {"numpy", "numba", "polars", "lark", "networkx", "matplotlib"} & set(modules)
 
 
+def test_a_small_job_without_tables_imports_neither_polars_nor_numba(netc):
+    command = [sys.executable, "-X", "importtime", "-m", "netc", "decode", "casino.net", "-"]
+    result = subprocess.run(command, input="12", capture_output=True, text=True, check=True)
+    assert result.stdout == "sequence,position,state\n1,0,fair\n1,1,fair\n"
+    assert {"numpy", "numba", "polars"} & set(result.stderr.split()) == {"numpy"}
+
+
 def test_the_file_behind_standard_input_is_not_written_over(netc):
     Path("in.csv").write_text("a,b kg\n1,2\n")
     with open("in.csv") as file:
