@@ -50,13 +50,15 @@ class Job:
     def _pace(self) -> Pace:
         return Pace.of(self.source)
 
-    def expect(self, examples: Examples, passes: float = 1, batch: int | None = None) -> None:
+    def expect(
+        self, examples: Examples, passes: float = 1, batch: int | None = None, training: bool = False
+    ) -> None:
         """Moves to the Numba target once this work and all before it outweigh the wait for its compiler."""
         if not self._may_switch:
             return
         pace = self._pace
         self._numpy_seconds += passes * pace.numpy_seconds(self.lengths(examples), batch)
-        if self._numpy_seconds > pace.compile_seconds:
+        if self._numpy_seconds > (pace.compile_training_seconds if training else pace.compile_seconds):
             faster = self.source.load("numba")
             faster.restore(self.model.snapshot())
             faster.threads = self.model.threads

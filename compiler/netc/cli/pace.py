@@ -1,7 +1,7 @@
 """Estimates whether the NumPy target will finish before Numba has compiled.
 
 The estimate rests on counts and never on a clock or the cache, so the same command always takes the same
-target and gives the same bits.
+target and gives the same bits. The constants are fitted to the examples on a Zen 5, with no cache.
 """
 
 from __future__ import annotations
@@ -31,6 +31,8 @@ class Pace:
     seconds_per_row: float
     seconds_per_update: float
     compile_seconds: float
+    """To import Numba and compile the forward pass."""
+    compile_training_seconds: float
 
     @classmethod
     def of(cls, source: ModelSource) -> Pace:
@@ -51,7 +53,8 @@ class Pace:
                 calls_per_step=2 * depth,
                 seconds_per_row=per_row,
                 seconds_per_update=0,
-                compile_seconds=1.5,
+                compile_seconds=0.8,
+                compile_training_seconds=0.8,
             )
         # A one-hot vector of any size is as a rule never made: its product is a lookup.
         nodes = {
@@ -62,8 +65,14 @@ class Pace:
         )
         recurs = any(isinstance(node.op, Previous | Chain) for node in nodes)
         weights = sum(each.node.size for each in model.params.values())
-        per_update = weights * SECONDS_PER_ELEMENT
-        return cls(10 + len(nodes), len(nodes) // 4 * recurs, per_row, per_update, 0.8 + len(nodes) / 25)
+        return cls(
+            calls=10 + len(nodes),
+            calls_per_step=len(nodes) // 4 * recurs,
+            seconds_per_row=per_row,
+            seconds_per_update=weights * SECONDS_PER_ELEMENT,
+            compile_seconds=0.7 + len(nodes) / 200,
+            compile_training_seconds=0.7 + len(nodes) / 45,
+        )
 
     def numpy_seconds(self, lengths: Any, batch: int | None) -> float:
         """For one forward pass over examples of these lengths, with its share of an update if in batches."""

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from netc_runtime.report import Report
 
 # In NumPy, training on some data takes about as long as this many forward passes over it.
-TRAINING_PASSES = 2
+TRAINING_PASSES = {"network": 1.7, "hmm": 1.2}
 USUAL_ITERATIONS = 50  # Until Baum-Welch converges, where the states are not known.
 
 _COUNT, _AMOUNT = click.IntRange(1), click.FloatRange(0)
@@ -129,9 +129,10 @@ def _choose_target(job: Job, examples: Examples, settings: dict[str, Any]) -> No
     if job.model.kind == "hmm":
         usual = USUAL_ITERATIONS if job.targets(examples) is None else 2
         iterations = min(settings["iterations"], usual) if settings["tolerance"] else settings["iterations"]
-        job.expect(examples, TRAINING_PASSES * iterations * settings["restarts"])
+        rounds = iterations * settings["restarts"]
     else:
-        job.expect(examples, TRAINING_PASSES * settings["epochs"] * settings["steps"], settings["batch"])
+        rounds = settings["epochs"] * settings["steps"]
+    job.expect(examples, TRAINING_PASSES[job.model.kind] * rounds, settings.get("batch"), training=True)
 
 
 def _summary(report: Report, output: str) -> str:
