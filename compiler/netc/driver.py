@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import gc
 import json
 import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -32,18 +30,6 @@ Constants = Mapping[str, Any] | None
 
 class SpecWarning(UserWarning):
     """Something in a `.net` file that is allowed, but probably not meant."""
-
-
-@contextmanager
-def _without_collecting() -> Iterator[None]:
-    """Compiling makes many objects that all stay alive, and the collector would search them over and over."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
 
 
 class PicturedModel(LoadedModel):
@@ -95,7 +81,7 @@ class ModelSource:
         return cls.of_bytes(Path(path).read_bytes(), str(path), name, constants)
 
     @cached_property
-    @_without_collecting()
+    @netc_spec.without_collection()
     def program(self) -> Program:
         recipe = self.recipe
         return netc_spec.parse(
@@ -130,7 +116,7 @@ class ModelSource:
         generated = self._assemble(models, options, snapshot)
         return generated.code + generated.definitions
 
-    @_without_collecting()
+    @netc_spec.without_collection()
     def _assemble(self, models: list[Model], options: Options, snapshot: Snapshot | None = None) -> Generated:
         from netc.assemble import assemble
 

@@ -20,8 +20,8 @@ __all__ = ["Diagnostic", "SpecError", "parse"]
 
 
 @contextmanager
-def _without_collection() -> Iterator[None]:
-    """Nearly all that imports and a check make stays alive, so looking for garbage only slows them down."""
+def without_collection() -> Iterator[None]:
+    """Nearly all that checking and compiling make stays alive, so looking for garbage only slows them."""
     was_on = gc.isenabled()
     gc.disable()
     try:
@@ -31,7 +31,7 @@ def _without_collection() -> Iterator[None]:
             gc.enable()
 
 
-@_without_collection()
+@without_collection()
 def parse(
     text: str, *, name: str = "<text>", constants: Mapping[str, Any] | None = None, prelude: str | None = None
 ) -> Program:
