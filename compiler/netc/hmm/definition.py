@@ -39,7 +39,11 @@ def generate(hmm: Hmm, options: Options, names: Names, snapshot: Mapping[str, An
         public,
         model,
         learning if learns else {},
-        {f"_trained: {_TABLE}": dict(snapshot or {})},
+        {
+            f"_trained: {_TABLE}": {
+                key: each for key, each in (snapshot or {}).items() if not key.startswith("fit/")
+            }
+        },
     ]
     lines = [[literal(value, 4, f"{key} = ") for key, value in group.items() if value] for group in groups]
     definition = render(

@@ -70,9 +70,8 @@ class NumpyRecursions(HmmRecursions):
         is_plain = count == 1 and matrix is not None
         ahead = entry if is_plain else np.tile(entry, (count, 1))
         row_starts = size * np.arange(ahead.size).reshape(ahead.shape)
-        for step, rows_now in enumerate(
-            range(len(index)) if is_plain else starmap(slice, pairwise(schedule.starts)), 1
-        ):
+        steps: Any = range(len(index)) if is_plain else starmap(slice, pairwise(schedule.starts))
+        for step, rows_now in enumerate(steps, 1):
             now = filtered[rows_now]
             if len(ahead) > len(now):
                 ahead, row_starts = ahead[: len(now)], row_starts[: len(now)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
@@ -45,30 +46,36 @@ class HmmParameters:
 
     def changed(self, values: Array, changes: Mapping[str, Any]) -> Array:
         """A copy of `values` with these changes, which are checked."""
-        result = values.copy()
+        result, alike = values.copy(), defaultdict[Any, dict[str, Array]](dict)
         for name, given in changes.items():
             if name not in self.places:
                 raise ValueError(f"there is no parameter {name!r}; there are {list(self.places)[:20]}")
             places, value = self.places[name], np.asarray(given)
             if value.dtype.kind not in "fiub" or value.shape not in (places.shape, (*places.shape, 1)):
                 raise ValueError(f"{name!r} takes numbers of shape {places.shape}, not {given!r}")
-            value = value.astype(np.float64, copy=False).reshape(places.shape)
-            if not (math.isnan(value.flat[0]) and np.isnan(value).all() and np.isnan(values[places]).all()):
-                result[places] = self._checked(name, value)
+            if name == "transitions":
+                result[self.edges] = self._checked_transitions(value.ravel())
+            elif not (math.isnan(value.flat[0]) and np.isnan(value).all() and np.isnan(values[places]).all()):
+                alike[self.ranges[name], places.shape][name] = value.reshape(places.shape)
+        # A large model has thousands of small parameters, so those of one kind are checked together.
+        for (allowed, _), named in alike.items():
+            stacked = np.array(list(named.values()), np.float64)
+            if not allowed.admits(stacked):
+                name = next(name for name, value in named.items() if not allowed.admits(value))
+                wording = allowed.wording if np.isfinite(named[name]).all() else "finite"
+                raise ValueError(f"{name!r} must be {wording}, not {named[name]}")
+            if allowed is ALL_CHANCES:
+                stacked = renormalised(stacked, stacked.sum(axis=-1, keepdims=True))
+            result[np.array([self.places[name] for name in named])] = stacked
         return result
 
-    def _checked(self, name: str, value: Array) -> Array:
-        if not np.isfinite(value).all():
-            raise ValueError(f"{name!r} must be finite, not {value}")
-        if name == "transitions":
-            sums = np.bincount(self.topology.sources, value).take(self.topology.sources)
-            if (wrong := (np.abs(sums - 1) > SUM_TOLERANCE) | (value < 0)).any():
-                source = self.topology.names[self.topology.sources[wrong.argmax()]]
-                raise ValueError(f"the transitions out of {source!r} must be {ALL_CHANCES.wording}")
-            return renormalised(value, sums)
-        if not self.ranges[name].holds(value):
-            raise ValueError(f"{name!r} must be {self.ranges[name].wording}, not {value}")
-        return renormalised(value, value.sum()) if self.ranges[name] is ALL_CHANCES else value
+    def _checked_transitions(self, value: Array) -> Array:
+        sources = self.topology.sources
+        sums = np.bincount(sources, np.where(value >= 0, value, np.nan))
+        if not (is_right := np.abs(sums - 1) <= SUM_TOLERANCE).all():
+            source = self.topology.names[is_right.argmin()]
+            raise ValueError(f"the transitions out of {source!r} must be {ALL_CHANCES.wording}")
+        return renormalised(value, sums.take(sources))
 
 
 class HmmSetting:

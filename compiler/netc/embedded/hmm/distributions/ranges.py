@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,14 +16,23 @@ SUM_ROUNDING = 1e-12
 
 class HmmRange(NamedTuple):
     wording: str
-    holds: Callable[[Array], np.bool_ | bool]
+    holds: Callable[[Array], Any]
+
+    def admits(self, values: Array) -> bool:
+        """Takes one argument, or a stack of them."""
+        return bool(np.isfinite(values).all() and np.all(self.holds(values)))
 
 
-def is_covariance(matrix: Array) -> bool:
-    if not (np.diag(matrix) > 0).all():
+def are_chances(values: Array) -> Any:
+    return values.min() >= 0 and abs(values.sum(axis=-1) - 1) <= SUM_TOLERANCE
+
+
+def is_covariance(matrix: Array) -> Any:
+    variances = np.diagonal(matrix, axis1=-2, axis2=-1)[..., None]
+    if not (variances > 0).all():
         return False
-    correlations = matrix / np.outer(*[np.sqrt(np.diag(matrix))] * 2)
-    return bool(np.allclose(correlations, correlations.T) and np.linalg.eigvalsh(correlations)[0] > 1e-15)
+    correlations = matrix / np.sqrt(variances) / np.sqrt(variances).mT
+    return np.allclose(correlations, correlations.mT) and np.linalg.eigvalsh(correlations) > 1e-15
 
 
 def renormalised(values: Array, sums: Array) -> Array:
@@ -32,11 +41,8 @@ def renormalised(values: Array, sums: Array) -> Array:
 
 
 ANY_NUMBER = HmmRange("finite", lambda values: True)
-POSITIVE_NUMBER = HmmRange("positive", lambda values: (values > 0).all())
-NON_NEGATIVE_NUMBER = HmmRange("zero or more", lambda values: (values >= 0).all())
-ONE_CHANCE = HmmRange("between 0 and 1", lambda values: ((values >= 0) & (values <= 1)).all())
-ALL_CHANCES = HmmRange(
-    "probabilities that sum to 1",
-    lambda values: values.min() >= 0 and abs(values.sum() - 1) <= SUM_TOLERANCE,
-)
+POSITIVE_NUMBER = HmmRange("positive", lambda values: values > 0)
+NON_NEGATIVE_NUMBER = HmmRange("zero or more", lambda values: values >= 0)
+ONE_CHANCE = HmmRange("between 0 and 1", lambda values: (values >= 0) & (values <= 1))
+ALL_CHANCES = HmmRange("probabilities that sum to 1", are_chances)
 COVARIANCE_MATRIX = HmmRange("a symmetric, positive definite matrix", is_covariance)

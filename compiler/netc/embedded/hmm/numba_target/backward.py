@@ -11,11 +11,13 @@ from netc.embedded.hmm.numba_target.rows import (
     EXPONENTIAL_COST,
     EdgePlan,
     bytes_as_number,
+    is_any,
+    largest_over_edges,
     sum_over_edges,
     vectors_at_once,
 )
 from netc.embedded.hmm.semirings import SCALED_SEMIRING, SMALLEST_NORMAL, LogSemiring
-from netc.embedded.vector.control import loop, loop_while
+from netc.embedded.vector.control import loop, loop_while, when
 from netc.embedded.vector.reductions import sum_of
 from netc.embedded.vector.team import subnormals_flushed
 from netc.embedded.vector.tile import Variable
@@ -23,6 +25,8 @@ from netc.embedded.vector.tiling import across_lanes, in_lanes, tiles
 
 # The steps whose rows stay in the nearest cache while a product runs over them.
 PRODUCT_STEPS = 64
+# A posterior this small is only ever divided further, so no result could show it beside rounding.
+NEGLIGIBLE = 2.0**-120
 
 
 def backward_kernel(semiring: LogSemiring, plan: EdgePlan, scratch: Any, *args: Any) -> None:
@@ -59,8 +63,12 @@ def backward_kernel(semiring: LogSemiring, plan: EdgePlan, scratch: Any, *args: 
                 owed[bundle.own] = value * sum_over_edges(
                     bundle, lambda slot, j: weights[slot] * claims[0][j]
                 )
-            else:
+            elif is_scaled or isinstance(plan.emitting, DenseLayout):
                 owed[bundle.own] = handed_back(bundle, value, weights, first_count)
+            else:  # In a long left-to-right model, only the states near the path are worth exponentials.
+                owed[bundle.own] = 0.0
+                with when(is_any(~(largest_over_edges(bundle, lambda _, j: claims[0][j]) < NEGLIGIBLE))):
+                    owed[bundle.own] = handed_back(bundle, value, weights, first_count)
         for j in plan.each_node() if defers else ():
             predicted[t * pitch + j] = claims[0][j]
         # Large logarithms are coarse, and the errors of their shares must not add up from step to step.

@@ -19,6 +19,7 @@ from netc.embedded.hmm.numba_target.rows import (
     fold_edges,
     in_any_lane,
     larger_of,
+    largest_over_edges,
     sum_over_edges,
     vectors_at_once,
 )
@@ -47,8 +48,8 @@ class ForwardTrace:
     def __init__(self, semiring: LogSemiring, plan: EdgePlan, scratch: Any, edges: tuple[Any, ...]) -> None:
         self.semiring, self.plan, self.edges, self.lost = semiring, plan, edges, Variable(False)
         self.is_best, self.is_log = semiring is BEST_SEMIRING, semiring is LOG_SEMIRING
-        rows = plan.working_rows(scratch, semiring.zero, semiring.zero, 0.0, 0.0)
-        self.now, self.ahead, self.companions, self.factors_ahead = rows
+        rows = plan.working_rows(scratch, semiring.zero, semiring.zero, 0.0, 0.0, 0.0)
+        self.now, self.ahead, self.companions, self.factors_ahead, self.log_factors = rows
         for j in plan.each_lane() if self.is_best else ():
             self.companions[j] = j.value
 
@@ -56,7 +57,7 @@ class ForwardTrace:
         for j in self.plan.each_lane():
             self.ahead[j] = entry[j]
             if self.is_log:
-                self.factors_ahead[j] = 1.0
+                self.factors_ahead[j], self.log_factors[j] = 1.0, 0.0
 
     def observe(self, evidence: Any) -> None:
         for j in self.plan.each_lane():
@@ -87,6 +88,18 @@ class ForwardTrace:
             elif self.is_log:
                 self.factors_ahead[bundle.own] = companion
 
+    def keep(self, filtered: Any, predicted: Any) -> None:
+        """Records both rows. The factors of `now` were those of `ahead`, so their logarithms are known."""
+        for j in in_lanes(self.plan.lanes, 2):
+            now, ahead = self.now[j], self.ahead[j]
+            if self.is_log:
+                now += self.log_factors[j]
+                self.log_factors[j] = logs = np.log(self.factors_ahead[j])
+                ahead += logs
+            filtered[j], predicted[j] = now, ahead
+        for j in in_lanes(self.plan.pitch - self.plan.lanes, 1):
+            filtered[self.plan.lanes + j] = self.whole(self.now, self.plan.lanes + j)
+
     def rescale(self, total: Variable) -> None:
         semiring, plan, ahead = self.semiring, self.plan, self.ahead
         if semiring is SCALED_SEMIRING:
@@ -99,7 +112,7 @@ class ForwardTrace:
             if semiring is SCALED_SEMIRING:
                 self.lost |= in_any_lane(plan, lambda j: SCALED_SEMIRING.is_lost(ahead[j]))
             for j in in_lanes(plan.lanes, 1) if self.is_log else ():
-                ahead[j], self.factors_ahead[j] = self.whole(ahead, j), 1.0
+                ahead[j], self.factors_ahead[j], self.log_factors[j] = self.whole(ahead, j), 1.0, 0.0
             top = max_of(ahead[j] for j in across_lanes(plan.lanes))
             with when(top > semiring.zero):
                 for j in plan.each_lane():
@@ -124,7 +137,7 @@ class ForwardTrace:
             return fold_edges(bundle, lambda slot, i: (brought(slot, i), self.companions[i]), better, 2)
         if not self.is_log:
             return sum_over_edges(bundle, brought), 0.0
-        (top,) = fold_edges(bundle, lambda *edge: [brought(*edge)], lambda a, b: [larger_of(a[0], b[0])])
+        top = largest_over_edges(bundle, brought)
         return top, sum_over_edges(bundle, factor, EXPONENTIAL_COST)
 
 
@@ -133,9 +146,9 @@ def forward_kernel(semiring: LogSemiring, plan: EdgePlan, scratch: Any, edges: A
     (table, tops, picks), bounds, closes, entry, record, keeps, lasts, totals = args
     lanes, pitch, trace = plan.lanes, plan.pitch, ForwardTrace(semiring, plan, scratch, edges)
 
-    def write(row: WorkingRow, size: int, into: Any, start: Any) -> None:
-        for j in in_lanes(size, 2):
-            into[start + j] = trace.whole(row, j)
+    def leave(row: WorkingRow, n: Any) -> None:
+        for j in in_lanes(lanes, 1):
+            lasts[n * lanes + j] = trace.whole(row, j)
 
     with subnormals_flushed():
         for n in loop(totals.size):
@@ -150,13 +163,14 @@ def forward_kernel(semiring: LogSemiring, plan: EdgePlan, scratch: Any, edges: A
                     trace.move(record.part(step * keeps * lanes, lanes))
                     if not trace.is_best:
                         with when(keeps > 0):
-                            write(trace.now, pitch, record, step * pitch)
-                            write(trace.ahead, lanes, record, record.size // 2 + step * pitch)
+                            trace.keep(
+                                *(record.part(at + step * pitch, pitch) for at in (0, record.size // 2))
+                            )
                     trace.rescale(total)
                 step += 1
             with when(closes > 0):
-                write(trace.now, lanes, lasts, n * lanes)
+                leave(trace.now, n)
             with when(closes == 0):
-                write(trace.ahead, lanes, lasts, n * lanes)
+                leave(trace.ahead, n)
             totals[n] = total
     return trace.lost.value

@@ -135,11 +135,11 @@ class NumbaRecursions(HmmRecursions):
 
     def add_densities(self, distribution: Any, scores: Array, features: Array, coefficients: Array) -> None:
         sizes = (*features.shape[1:], *coefficients.shape[1:])
-        specialised(density_kernel, type(distribution), sizes)(scores, features, coefficients)
+        specialised(density_kernel, distribution.__class__, sizes)(scores, features, coefficients)
 
     def add_moments(self, distribution: Any, sums: Array, weights: Array, *operands: Array) -> None:
         sizes = (*operands[0].shape[1:], *operands[1].shape[1:])
-        specialised(moment_kernel, type(distribution), sizes)(sums, weights, *operands)
+        specialised(moment_kernel, distribution.__class__, sizes)(sums, weights, *operands)
 
     def add_by_symbol(self, sums: Array, weights: Array, symbols: Array) -> None:
         specialised(symbol_kernel, self.lanes)(sums, weights, symbols)

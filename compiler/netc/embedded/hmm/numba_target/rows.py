@@ -19,7 +19,7 @@ from netc.embedded.vector.tile import Tile, Variable, as_tile, register_grid
 from netc.embedded.vector.tiling import in_lanes
 from netc.embedded.vector.trace import stack_slot, tracing
 
-HMM_WORKING_ROWS = 4
+HMM_WORKING_ROWS = 5
 # About the instructions in a vector exponential.
 EXPONENTIAL_COST = 30
 # Rows this short go on the stack, from where LLVM moves them into registers.
@@ -83,12 +83,17 @@ def vectors_at_once(semiring: LogSemiring) -> int:
     return 2 if semiring is LOG_SEMIRING else tracing().registers // 4
 
 
+def is_any(truths: Tile) -> Tile:
+    builder = tracing().builder
+    mask = reduce(builder.or_, truths.registers.flat)
+    bits = builder.bitcast(mask, ir.IntType(mask.type.count))
+    return Tile(register_grid(builder.icmp_unsigned("!=", bits, bits.type(0))), bool)
+
+
 def in_any_lane(plan: EdgePlan, test: Callable[[Any], Any]) -> Tile:
-    builder, found = tracing().builder, Variable(False)
+    found = Variable(False)
     for j in plan.each_lane():
-        mask = reduce(builder.or_, test(j).registers.flat)
-        bits = builder.bitcast(mask, ir.IntType(mask.type.count))
-        found |= Tile(register_grid(builder.icmp_unsigned("!=", bits, bits.type(0))), bool)
+        found |= is_any(test(j))
     return found.value
 
 
@@ -124,6 +129,10 @@ def sum_over_edges(bundle: EdgeBundle, term: Callable[..., Any], cost: int = 1) 
     return fold_edges(bundle, lambda *edge: [term(*edge)], lambda a, b: list(map(operator.add, a, b)), cost)[
         0
     ]
+
+
+def largest_over_edges(bundle: EdgeBundle, term: Callable[..., Any]) -> Any:
+    return fold_edges(bundle, lambda *edge: [term(*edge)], lambda a, b: [larger_of(a[0], b[0])])[0]
 
 
 def bytes_as_number(buffer: Buffer, start: Any, count: int) -> Any:
