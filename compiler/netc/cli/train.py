@@ -92,8 +92,7 @@ def train(
     _choose_target(job, examples, job.model.settings | earlier | settings)
     job.remember_columns(examples)
     checkpoints = Checkpoints(job.model, output, resume)
-    if job.model.kind == "network":
-        settings["on_epoch"] = checkpoints.now_and_then
+    settings["on_epoch" if job.model.kind == "network" else "on_iteration"] = checkpoints.now_and_then
     with checkpoints.training(), blaming(examples):
         report = job.model.fit(job.inputs(examples), job.targets(examples), **settings)
     click.echo(_summary(report, output), err=output == "-")
@@ -122,7 +121,7 @@ def _settings(model: Any, given: dict[str, Any], resume: bool) -> dict[str, Any]
             raise click.UsageError(
                 f"{model.name} has no {_flag(name)}: it has {', '.join(map(_flag, known))}"
             )
-    return settings | ({"resume": True} if resume and model.kind == "network" else {})
+    return settings | {"resume": resume}
 
 
 def _choose_target(job: Job, examples: Examples, settings: dict[str, Any]) -> None:

@@ -2,48 +2,79 @@
 
 from __future__ import annotations
 
+import copy
 import math
-import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
-from netc_runtime.hmm.baum_welch import Run, Settings
-from netc_runtime.hmm.corpus import Corpus, open_corpus
-from netc_runtime.progress import progress_bar
+from netc_runtime.hmm.baum_welch import Settings
+from netc_runtime.hmm.corpus import open_corpus
+from netc_runtime.hmm.search import Search
 from netc_runtime.report import Report
 
 _MOST_NAMES = 10
 
 
 class HmmTraining:
+    _search: Search | None = None
+
     def fit(
-        self: Any, sequences: Any, labels: Any = None, *, progress: bool = True, **settings: Any
+        self: Any,
+        sequences: Any,
+        labels: Any = None,
+        *,
+        resume: bool = False,
+        on_iteration: Callable[[dict[str, Any]], object] | None = None,
+        progress: bool = True,
+        **settings: Any,
     ) -> Report:
         """Baum-Welch from the current parameters, on one sequence, a list of them or a Dask bag.
 
         `labels` are state names, with None where unknown. `settings` override those of the `train` line.
+        With `resume`, the last fit goes on to a total of `iterations`. `on_iteration` gets each entry of the
+        history, while the model holds the best values so far.
         """
-        chosen, before, runs = Settings.of(self.settings, settings), self.inputs, list[Run]()
+        earlier = _resumable(self) if resume else None
+        chosen = Settings.of(vars(earlier.settings) if earlier else self.settings, settings)
         _require_learning(self)
+        before, search = (self.inputs, self._setting, self._search), None
+
+        def after_update(entry: dict[str, Any]) -> None:
+            if on_iteration:
+                self._set(self._search.best.values)
+                on_iteration(dict(entry))
+
         try:
             corpus = open_corpus(self, sequences, labels)
-            restarts = chosen.restarts if chosen.restarts > 1 and self._has_choices() else 1
-            with progress_bar(restarts * chosen.iterations, "iteration", shown=progress) as bar:
-                _run_all(self, corpus, chosen, restarts, bar, runs)
-        except KeyboardInterrupt:
-            if not runs:
-                self.inputs = before
+            self._search = search = _search(self, earlier, chosen, corpus.steps)
+            search.finish(self, corpus, progress, after_update)
+        except BaseException as error:
+            if isinstance(error, KeyboardInterrupt) and search and search.runs:
+                self._set(search.best.values)
             else:
-                self._set(_best(runs).values)
+                self.inputs, self._setting, self._search = before
             raise
-        except BaseException:
-            self.inputs = before
-            raise
-        best = _best(runs)
+        best = search.best
         self._set(best.values)
-        return Report(best.history, best.stop_reason, _notes(self, best, restarts))
+        stop_reason = "converged" if best.has_converged(chosen) else "iterations"
+        return Report(list(map(dict, best.history)), stop_reason, _notes(self, search))
+
+    def snapshot(self: Any) -> dict[str, Any]:
+        own: dict[str, Any] = super().snapshot()  # type: ignore[misc]
+        return own | (self._search.snapshot() if self._search else {})
+
+    def restore(self: Any, snapshot: Mapping[str, Any]) -> None:
+        own = {key: value for key, value in snapshot.items() if not key.startswith("fit/")}
+        search = Search.restored(snapshot, len(self._setting.values)) if len(own) < len(snapshot) else None
+        before, self._search = self._search, None
+        try:
+            super().restore(own)  # type: ignore[misc]
+        except BaseException:
+            self._search = before
+            raise
+        self._search = search
 
     def evaluate(self: Any, sequences: Any, labels: Any = None) -> dict[str, Any]:
         """The log-likelihood, AIC and BIC; with `labels`, also the share of them that Viterbi finds."""
@@ -71,46 +102,28 @@ def _require_learning(model: Any) -> None:
         raise ValueError(f"this model {cause}")
 
 
-def _best(runs: list[Run]) -> Run:
-    return max(runs, key=lambda run: run.merit)
+def _resumable(model: Any) -> Search | None:
+    """The last fit, unless the parameters have been changed since."""
+    search: Search | None = model._search
+    runs = search.runs if search else ()
+    return search if any(np.array_equal(run.values, model._setting.values) for run in runs) else None
 
 
-def _run_all(model: Any, corpus: Any, settings: Settings, restarts: int, bar: Any, runs: list[Run]) -> None:
-    def tick(log_likelihood: float) -> None:
-        bar.set_postfix_str(f"log-likelihood {log_likelihood:.8g}", refresh=False)
-        bar.update()
-
-    # Whoever has set up a joblib backend has imported joblib.
-    joblib = sys.modules.get("joblib")
-    if restarts > 1 and isinstance(corpus, Corpus) and joblib and joblib.effective_n_jobs(None) > 1:
-        jobs = (joblib.delayed(_restart)(model, corpus, settings, each) for each in range(restarts))
-        runs += joblib.Parallel()(jobs)
-        return
-    for restart in range(restarts):
-        _restart(model, corpus, settings, restart, runs.append, tick)
-        bar.update((restart + 1) * settings.iterations - bar.n)
+def _search(model: Any, earlier: Search | None, settings: Settings, steps: int) -> Search:
+    if earlier is None:
+        return Search(settings, model._setting.values, steps)
+    if earlier.steps != steps:
+        counts = f"{earlier.steps} steps, not {steps}"
+        raise ValueError(f"the run to resume trained on {counts}: give it the same data, or start anew")
+    return Search(settings, earlier.origin, steps, list(map(copy.copy, earlier.runs)))
 
 
-def _restart(
-    model: Any,
-    corpus: Any,
-    settings: Settings,
-    restart: int,
-    started: Callable[[Run], None] = lambda run: None,
-    tick: Callable[[float], None] = lambda log_likelihood: None,
-) -> Run:
-    run = Run(restart, model._start(model._setting.values, restart, corpus.steps, corpus.sample))
-    started(run)
-    return run.climb(corpus, model._updater(), settings, tick)
-
-
-def _notes(model: Any, run: Run, restarts: int) -> list[str]:
-    if run.update is None:
-        return []
-    notes = [f"start {run.restart + 1} of {restarts} fitted best"] * (restarts > 1)
+def _notes(model: Any, search: Search) -> list[str]:
+    run, restarts = search.best, len(search.runs)
+    notes = [f"start {search.runs.index(run) + 1} of {restarts} fitted best"] * (restarts > 1)
     for marks, wording in [
-        (run.update.unseen, "no data reached {}, which kept the values before"),
-        (run.update.collapsed, "the spread of {} collapsed, and rests on its floor"),
+        (run.unseen, "no data reached {}, which kept the values before"),
+        (run.collapsed, "the spread of {} collapsed, and rests on its floor"),
     ]:
         places = model._parameters.places.items() if marks.any() else ()
         if names := [name for name, own in places if np.any(marks[own])]:

@@ -66,6 +66,19 @@ def test_a_tensor_finds_its_columns_in_any_order(netc):
     assert table(netc("sample pair.safetensors")).columns == ["sequence", "position", "u", "v", "state"]
 
 
+@pytest.mark.parametrize("updates", [0, 3, 5, 10])
+def test_an_interrupted_run_resumes_to_the_same_bits(netc, stopped_after, updates):
+    Path("open.net").write_text("hmm Open { input u; state s[3]: u ~ gaussian; start, s -> s }")
+    line = "train open.net points.csv --iterations 4 --restarts 3 --tolerance 0"
+    summary = netc(f"{line} -o whole.safetensors").stdout
+    with stopped_after(updates):
+        netc(line, 130)
+    assert "60 steps, not 2" in netc("train open.net - --resume", 1, input="u\n1\n2\n").stderr
+    assert netc("train open.net points.csv --resume").stdout == summary.replace("whole", "open")
+    assert Path("open.safetensors").read_bytes() == Path("whole.safetensors").read_bytes()
+    assert "fit/" not in netc("compile open.safetensors -o -").stdout
+
+
 def test_samples_train_a_model_that_show_writes_back(netc):
     netc("sample casino.net --length 200 --count 5 -o rolls.csv")
     assert Path("rolls.csv").read_text() == netc("sample casino.net --length 200 --count 5").stdout
