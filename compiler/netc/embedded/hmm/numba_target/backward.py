@@ -23,8 +23,8 @@ from netc.embedded.vector.team import subnormals_flushed
 from netc.embedded.vector.tile import Variable
 from netc.embedded.vector.tiling import across_lanes, in_lanes, tiles
 
-# The steps whose rows stay in the nearest cache while a product runs over them.
-PRODUCT_STEPS = 64
+# Enough steps to pay for one pass over the counts, and few enough that their rows stay in cache.
+PRODUCT_STEPS = 256
 # A posterior this small is only ever divided further, so no result could show it beside rounding.
 NEGLIGIBLE = 2.0**-120
 
