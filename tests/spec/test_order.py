@@ -22,7 +22,7 @@ def test_headers_and_sizes_use_what_other_headers_define():
         "for i in range(h[0].shape[0]) { h[i + 1] = h[i] -> dense(i + 3) }",
         "for i in range(h[2].shape[0] - 3) { h[i + 3] = h[2][:1] }",
         "neuron a[len(h)], b[a.shape[0] + h[-1].shape[0]]: tanh",
-        "for i in range(b.shape[0]) { a[i % 4] -> b[i] }",
+        "for i in range(len(b)) { a[i % 4] -> b[i] }",
     ):
         found = shapes(parse(f"network N {{ input x; {body}; h[3] -> a; output b }}")["N"])
         assert [found[name] for name in ("h[2]", "h[3]", "a", "b")] == [(4,), (1,), (4,), (5,)]

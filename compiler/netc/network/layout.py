@@ -28,7 +28,6 @@ class Layout:
     stats: dict[str, Slot]
     trainable: tuple[str, ...]
     """The parameters with any free number. They come first."""
-    partly_fixed: tuple[str, ...]
     trainable_size: int
     """The length of a flat gradient, and of each of the optimiser's moments."""
     size: int
@@ -48,5 +47,4 @@ def lay_out(network: Network) -> Layout:
     trainable_size = size
     slots = {name: free.get(name) or place(each.node.shape) for name, each in params.items()}
     stats = {name: place(each.node.shape) for name, each in network.stats.items()}
-    partly_fixed = tuple(name for name in free if np.any(params[name].fixed))
-    return Layout(slots, stats, tuple(free), partly_fixed, trainable_size, size)
+    return Layout(slots, stats, tuple(free), trainable_size, size)

@@ -72,7 +72,7 @@ class Programs:
         weighted = build.reshape(build.apply("multiply", weight, loss), ())
         results = {LOSS: replace(build.reduce(p.Sum(()), weighted), rows=None)}
         for node, gradient in autodiff.reverse({loss: weight}, names).items():
-            results[names[node]] = without_fixed(gradient, self.network, names[node])
+            results[names[node]] = _without_fixed(gradient, self.network, names[node])
         return simplify(results, training=True)
 
 
@@ -85,7 +85,7 @@ def inference(results: Mapping[str, Node]) -> Program:
     return simplify(stabilise(results, training=False), training=False)
 
 
-def without_fixed(gradient: Node, network: Network, name: str) -> Node:
+def _without_fixed(gradient: Node, network: Network, name: str) -> Node:
     """A parameter's gradient, with zeros for its fixed numbers."""
     fixed = network.params[name].fixed
     if not np.any(fixed):

@@ -82,7 +82,8 @@ def _check_resolution(model: Any, data: Dataset, training: Order) -> None:
     for at, column in enumerate(model._columns(True)):
         if column.is_category or column.name not in model._averaged:
             continue
-        rows = column.numbers(data.given.values_of(at, sample), np.float64)
+        parts = (data.given.values_of(at, block) for block in data.arranged(sample, 1))
+        rows = np.concatenate([column.numbers(part, np.float64) for part in parts])
         rows = rows.reshape(len(rows), math.prod(column.shape))
         low, high = np.fmin.reduce(rows, initial=np.nan), np.fmax.reduce(rows, initial=np.nan)
         spread, size = high - low, np.maximum(np.abs(low), np.abs(high))

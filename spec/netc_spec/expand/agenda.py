@@ -3,10 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from netc_spec import limits
 from netc_spec.diagnostics import Mistake
 from netc_spec.expand.context import Context
 from netc_spec.expand.scope import NotYet, Scope
 from netc_spec.syntax import tree as t
+
+_STEPS_PER_WAIT = 50
 
 Position = tuple[int, ...]
 """Sorts statements into the order of the text, with loops unrolled."""
@@ -24,6 +27,13 @@ class Task:
     awaited: str = ""
 
 
+def _has_body(task: Task) -> bool:
+    statement = task.statement
+    return isinstance(
+        statement.statement if isinstance(statement, t.Fixed) else statement, t.Repeat | t.Select
+    )
+
+
 class Agenda:
     def __init__(self, scope: Scope, declare: Callable[[Task], None]) -> None:
         self._scope, self._declare = scope, declare
@@ -33,7 +43,7 @@ class Agenda:
     def add(self, tasks: list[Task]) -> None:
         for task in tasks:
             self._promise(task, 1)
-        for task in tasks:
+        for task in sorted(tasks, key=_has_body):  # Few then wait, as most headers need only a `const`.
             self._attempt(task)
 
     def _promise(self, task: Task, change: int) -> None:
@@ -47,6 +57,7 @@ class Agenda:
         except NotYet as absent:
             if absent.scope is not self._scope:
                 raise
+            task.context.run.spend(limits.STEPS, _STEPS_PER_WAIT)
             task.awaited = absent.name
             self._waiting.append(task)
         else:

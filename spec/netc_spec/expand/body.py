@@ -17,7 +17,7 @@ from netc_spec.ir.node import Node
 from netc_spec.source import Source, Span
 from netc_spec.syntax import tree as t
 
-_STEPS_PER_DEFINITION = _STEPS_PER_RETRY = 20
+_STEPS_PER_DEFINITION = 20
 
 
 def _as_iterable(value: Value) -> list[Value]:
@@ -98,7 +98,7 @@ class Body:
         self._agenda.add([Task(part, names, context, (*self.position, at)) for at, (part, names) in parts])
 
     def _declare_task(self, task: Task) -> None:
-        self.run.spend(limits.STEPS, 1 + len(task.names) + _STEPS_PER_RETRY * bool(task.awaited))
+        self.run.spend(limits.STEPS, 1 + len(task.names))
         outer = self.position
         self.run.definitions.descend()
         try:

@@ -8,7 +8,7 @@ from netc_spec.diagnostics import AlreadyReported, Mistake, listing
 from netc_spec.expand import operators, tensors
 from netc_spec.expand.context import Context
 from netc_spec.expand.definitions import Definition
-from netc_spec.expand.functions import Arguments, Function
+from netc_spec.expand.functions import Arguments, Builtin, Function
 from netc_spec.expand.scope import Family
 from netc_spec.expand.values import (
     Dimensions,
@@ -242,6 +242,9 @@ def _arguments(expression: t.Call, leading: list[Value], context: Context) -> Ar
 
 def _call(expression: t.Call, context: Context, leading: Sequence[Value] = ()) -> Value:
     function = constant(expression.function, context, as_function)
+    match function, expression.arguments, leading:
+        case Builtin(name="len"), [t.Argument(keyword=None, value=x)], [] if family := _family_in(x, context):
+            return len(family.keys([]))  # Known before the members are, so it can bound a loop of edges.
     arguments = _arguments(expression, list(leading), context)
     if arguments.fixed and not function.takes_fixed:
         note = "to keep a layer out of training, write `fixed` before its statement"

@@ -142,7 +142,8 @@ class NeuronGraph:
 
     def read(self, name: str, cells: tuple[Cell, ...], single: bool, summed: bool) -> Value:
         if self._state == "declaring":
-            raise Mistake("not-constant", f"`{name}` is a neuron, which is not known at compile time")
+            note = "a header or a size cannot read a neuron, or what it feeds; `len` of a family is known"
+            raise Mistake("not-constant", f"`{name}` is a neuron, which is not known at compile time", note)
         if self._state == "failed":
             raise AlreadyReported
         self._run.spend(limits.STEPS, len(cells))
