@@ -31,6 +31,8 @@ class Node:
     name: str | None = None
     """Set only on the value that the name stands for; its intermediates have just the origin."""
     origin: Origin | None = field(default=None, repr=False)
+    label: str | None = field(default=None, repr=False)
+    """What the block that made it calls it, for generated code to read well."""
     feedback: Node | None = field(default=None, repr=False)
     """What a `Previous` or `Settled` leaf reads. It is no argument, so arguments alone form a DAG."""
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, ClassVar
@@ -13,19 +12,12 @@ import numpy as np
 from netc.embedded.columns import Array, surely_finite
 from netc.embedded.network.base import NetworkBase
 from netc.embedded.network.examples import EncodedExamples, aligned_zeros
-from netc.embedded.network.optimizers import UpdateRule, clip_factor
+from netc.embedded.network.optimizers import UpdateRule
 from netc.embedded.network.state import NamedArrays, checked_like, views_of
-
-# A rule makes a dozen passes, so it is given parts that stay in the cache.
-UPDATE_PART = 1 << 15
 
 
 class DivergenceError(ValueError, ArithmeticError):
     """Training met a number that is not finite."""
-
-
-def length_of(vector: Array) -> float:
-    return math.sqrt(np.square(vector, dtype=np.float64).sum())
 
 
 class NetworkLearning(NetworkBase):
@@ -110,42 +102,11 @@ class NetworkLearning(NetworkBase):
             )
         raise DivergenceError("the first update is not finite: check the loss, the data's scale and the rate")
 
-    @np.errstate(all="ignore")
     def _descend(
         self, data: EncodedExamples, order: Array, weights: Array | None, rates: Array, settings: Any
     ) -> Array:
         """Trains on consecutive batches of `order`, one per rate, and gives each one's summed loss."""
-        size, tolerance = settings["batch"], settings["tolerance"]
-        sizes = np.minimum(len(order) - np.arange(len(order)) // size * size, size).astype(self._dtype)
-        every_share = (1 if weights is None else weights) / sizes
-        totals = np.zeros(len(rates))
-        for at, rate in zip(range(0, len(order), size), rates.tolist(), strict=True):
-            batch, shares = order[at : at + size], every_share[at : at + size]
-            for step in range(settings["steps"]):
-                loss, gradient = self._gradient(data, batch, shares)
-                totals[at // size] += 0 if step else loss * len(batch)
-                if tolerance and length_of(gradient) < tolerance:
-                    break
-                self._updates += 1
-                self._update(gradient, rate, settings)
-        return totals
-
-    def _update(self, gradient: Array, rate: float, settings: Any) -> None:
-        """Makes update number `_updates`, using up `gradient`."""
-        optimizer, trainable = self._optimizer, self._weights[: self._trainable_size]
-        if settings["clip"]:
-            gradient *= float(clip_factor(length_of(gradient), settings["clip"]))
-        if decay := settings["weight_decay"]:
-            optimizer.decay(trainable, gradient, decay if self._free is None else decay * self._free, rate)
-        scalars = optimizer.scalars(self._updates, rate, optimizer.numbers(settings))
-        if len(gradient) <= UPDATE_PART:
-            optimizer.rule(trainable, gradient, self._moments, scalars)
-            return
-        for at in range(0, len(gradient), UPDATE_PART):
-            part = slice(at, at + UPDATE_PART)
-            optimizer.rule(
-                trainable[part], gradient[part], tuple([each[part] for each in self._moments]), scalars
-            )
+        raise NotImplementedError
 
     @contextmanager
     def _undone_on_failure(self) -> Iterator[None]:

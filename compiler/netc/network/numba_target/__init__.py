@@ -26,7 +26,9 @@ def _arrangements(kind: str, program: Program, has_sequences: bool) -> dict[str,
     # Examples in lanes fill every vector whatever the layers' widths, but would scatter a row lookup.
     looks_up = any(isinstance(node.op, p.Lookup) for node in in_order(program.values()))
     chunk = {kind: Arrangement.ROWS if looks_up else Arrangement.LANES}
-    return chunk if kind == "losses" else chunk | {f"{kind}_one": Arrangement.ONE}
+    # Lanes come by the sixteen, so smaller batches have passes of their own.
+    smaller = {"forward": [Arrangement.ONE], "gradient": [Arrangement.FEW, Arrangement.ONE]}.get(kind, [])
+    return chunk | {f"{kind}_{each.name.lower()}": each for each in smaller}
 
 
 def generate(programs: Programs, layout: Layout, trains: bool, module: Module) -> Arithmetic:
@@ -37,7 +39,7 @@ def generate(programs: Programs, layout: Layout, trains: bool, module: Module) -
     passes = {}
     for kind, program in wanted.items():
         for key, arrangement in _arrangements(kind, program, has_sequences).items():
-            places = Places(arrangement, programs, layout)
+            places = Places(arrangement, programs, layout, program)
             sinks = (gradient_sinks if kind == "gradient" else result_sinks)(program, places)
             passes[key] = PassWriter(f"{module.prefix}_{key}", _PURPOSES[kind], sinks, places, module).write()
     attributes: dict[str, Any] = {"_passes": passes}

@@ -7,7 +7,7 @@ import numpy as np
 
 from netc.network.numba_target.indexing import Index, strided, under_window
 from netc.network.numba_target.nests import Access, Affine, Axis, Formula, Indirect, load
-from netc.network.numba_target.places import TYPICAL_LENGTH, Places, hint_of
+from netc.network.numba_target.places import TYPICAL_LENGTH, Places
 from netc_spec.ir import primitives as p
 from netc_spec.ir.node import Node
 from netc_spec.ir.primitives import Indices
@@ -82,7 +82,8 @@ def element(node: Node, index: Index, read: Read, places: Places) -> Formula:
             return unless_missing(place, read(args[0], Index(Affine(), (Affine.of(place), *index.cells))))
         case p.Gather(indices):
             return read(
-                args[0], Index(row, (_from_table(places, f"{hint_of(node)}_at", indices, index.cells[0]),))
+                args[0],
+                Index(row, (_from_table(places, f"{places.hint(node)}_at", indices, index.cells[0]),)),
             )
         case p.TakeRows(route, fill):
             place = _along_route(places, route, row)
@@ -148,7 +149,7 @@ def _edges(
     node: Node, op: p.Sparse, result: Affine, places: Places
 ) -> tuple[list[Axis], list[tuple[Affine, ...]]]:
     """Sorts the edges by their result, so that each result sums one run of them."""
-    hint, order = hint_of(node), np.argsort(op.result_at, kind="stable")
+    hint, order = places.hint(node), np.argsort(op.result_at, kind="stable")
     starts = np.searchsorted(op.result_at[order], np.arange(node.size + 1))
     axes, edge = [], result
     if (np.diff(starts) != 1).any():
@@ -157,7 +158,9 @@ def _edges(
         axes = [Axis(len(order) // node.size + 1, bounds)]
         edge = Affine.of(axes[0])
     sides = zip(node.args, (op.left_at, op.right_at), strict=True)
-    return axes, [(_from_table(places, f"{hint_of(arg)}_at", table[order], edge),) for arg, table in sides]
+    return axes, [
+        (_from_table(places, f"{places.hint(arg)}_at", table[order], edge),) for arg, table in sides
+    ]
 
 
 @dataclass(frozen=True)
@@ -196,7 +199,7 @@ def spread(node: Node, at: int, index: Index, places: Places) -> Spread:
         case p.OverlapAdd(windows):
             return Spread(under_window(index, windows), adds=_overlap(windows))
         case p.ScatterAdd(indices):
-            cell = _from_table(places, f"{hint_of(node)}_at", indices, index.cells[0])
+            cell = _from_table(places, f"{places.hint(node)}_at", indices, index.cells[0])
             return Spread(replace(index, cells=(cell,)), adds=True)
         case p.Scatter():
             place = _category(places, node.args[1], index.row)

@@ -26,7 +26,7 @@ from netc.network.numba_target.nests import (
     Storage,
     load,
 )
-from netc.network.numba_target.places import TYPICAL_STEPS, Arrangement, Places, hint_of
+from netc.network.numba_target.places import TYPICAL_STEPS, Arrangement, Places
 from netc_spec.ir import primitives as p
 from netc_spec.ir.node import Node
 from netc_spec.ir.primitives import Shape
@@ -132,7 +132,7 @@ class _Fuser:
             case p.Param() | p.Stat():
                 return self._places.weights(node.op)
             case p.Constant(value):
-                return self._places.table(hint_of(node), value)
+                return self._places.table(self._places.hint(node), value)
             case p.Reshape():
                 return self._storage(node.args[0])
             case p.Settled() if node.feedback:
@@ -147,7 +147,7 @@ class _Fuser:
             node, index = node.args[0], through_view(node, index)
         if node in self._stored or self._existing(node):
             return self._load(node, index)
-        blank = Formula(is_truth=node.kind == "truth", name=node.name)
+        blank = Formula(is_truth=node.kind == "truth", name=self._places.hint(node))
         formula = self._reads[node].setdefault(_Read(nest, in_reduction, index), blank)
         # A reduction is one expression, with no place to name a value that it uses twice.
         self._depth[formula] = _DEEPEST_FORMULA if in_reduction and formula is not blank else depth + 1

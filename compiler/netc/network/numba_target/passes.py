@@ -22,7 +22,7 @@ from netc.network.numba_target.nests import (
     nests_of,
     storages_of,
 )
-from netc.network.numba_target.places import TYPICAL_EXAMPLES, Arrangement, Places
+from netc.network.numba_target.places import Arrangement, Places
 from netc.network.numba_target.printing import Named, print_step
 from netc.network.numba_target.products import leave_for_last
 from netc.network.numba_target.vectorise import cost_of, vectorise
@@ -66,7 +66,7 @@ class PassWriter:
         if self._places.arrangement is Arrangement.SEQUENCES:
             return self._write_stages()
         name = self._write_kernel(self._name, self._summary, self._steps, {})
-        examples = 1 if self._places.arrangement is Arrangement.ONE else TYPICAL_EXAMPLES
+        examples = self._places.arrangement.typical_examples
         costs = [cost_of(step) for step in [*self._steps, *self._last]]
         facts: dict[str, object] = {
             "shapes": tuple(sink.node.shape for sink in self._sinks if not sink.adds),

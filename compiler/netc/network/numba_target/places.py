@@ -7,41 +7,46 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from netc.graph.schedule import dependents
 from netc.network.layout import Layout, Slot
 from netc.network.numba_target.nests import Access, Affine, Axis, FromBatch, Indirect, Storage
-from netc.network.programs import Programs
+from netc.network.numpy_target.naming import described
+from netc.network.programs import Program, Programs
 from netc_spec.ir import build
 from netc_spec.ir import primitives as p
-from netc_spec.ir.node import Node
+from netc_spec.ir.node import Node, in_order
 
 
 class Arrangement(Enum):
     ONE = "one example, with neighbouring cells in a vector"
+    FEW = "a few examples, with neighbouring cells in a vector"
     LANES = "a chunk of examples, one in each lane of a vector"
     ROWS = "a chunk of examples, with neighbouring cells in a vector"
     SEQUENCES = "a batch of sequences, packed step by step"
 
+    @property
+    def typical_examples(self) -> int:
+        return {Arrangement.ONE: 1, Arrangement.FEW: 6}.get(self, 32)
+
 
 # Sizes to plan for. The code is right for any.
-TYPICAL_EXAMPLES = 32
 TYPICAL_STEPS = 256
 TYPICAL_LENGTH = 16
 
 
-def hint_of(node: Node) -> str:
-    if isinstance(node.op, p.Input | p.Target):
-        return node.op.name if isinstance(node.op, p.Input) else f"wanted_{node.op.name}"
-    if node.name or not node.origin:
-        return node.name or "value"
-    action = node.op.function if isinstance(node.op, p.Map) else type(node.op).__name__.lower()
-    return f"{node.origin.name}_{action}"
-
-
 class Places:
-    def __init__(self, arrangement: Arrangement, programs: Programs, layout: Layout) -> None:
+    def __init__(
+        self, arrangement: Arrangement, programs: Programs, layout: Layout, program: Program
+    ) -> None:
         self.arrangement, self._programs, self._layout = arrangement, programs, layout
         self.precision = programs.network.precision
+        self._derivatives = dependents(in_order(program.values()), p.Given)
         self._known: dict[Any, Storage] = {}
+
+    def hint(self, node: Node) -> str:
+        if isinstance(node.op, p.Input | p.Target):
+            return node.op.name if isinstance(node.op, p.Input) else f"wanted_{node.op.name}"
+        return node.name or described(node, node in self._derivatives)
 
     def _found(self, source: str | FromBatch, hint: str, size: int = 0, has_rows: bool = False) -> Storage:
         return self._known.setdefault(source, Storage(hint, size, has_rows, source=source))
@@ -51,7 +56,9 @@ class Places:
 
     def temporary(self, node: Node) -> Storage:
         has_rows = self._has_rows(node)
-        return Storage(hint_of(node), node.size, has_rows, has_rows and self.arrangement is Arrangement.LANES)
+        return Storage(
+            self.hint(node), node.size, has_rows, has_rows and self.arrangement is Arrangement.LANES
+        )
 
     def table(self, hint: str, values: NDArray[Any]) -> Storage:
         values = values.astype(self.precision if values.dtype.kind == "f" else np.int32).ravel()
@@ -80,7 +87,7 @@ class Places:
 
     def data(self, leaf: Node, row: Affine, cell: Affine) -> Access:
         at = self._programs.data.index(leaf.op)
-        storage = self._found(f"data[{at}]", f"{hint_of(leaf)}_data", leaf.size, has_rows=True)
+        storage = self._found(f"data[{at}]", f"{self.hint(leaf)}_data", leaf.size, has_rows=True)
         rows = self._listed(leaf.rows, "rows", "batch.rows", f"batch.step_rows({{}}, {at})")
         return Access(storage, Affine.of(Indirect(Access(rows, Affine(), row))), cell)
 
@@ -127,5 +134,5 @@ class Places:
     def row_axis(self, rows: p.Rows) -> Axis:
         if rows is None or self.arrangement is Arrangement.ONE:
             return Axis(1)
-        typical = TYPICAL_STEPS if isinstance(rows, p.Time) else TYPICAL_EXAMPLES
+        typical = TYPICAL_STEPS if isinstance(rows, p.Time) else self.arrangement.typical_examples
         return Axis(typical, (self._from_batch(rows, "count", "batch.count", "{}.size"),), is_rows=True)

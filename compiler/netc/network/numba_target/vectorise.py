@@ -51,7 +51,11 @@ def cost_of(step: Step) -> tuple[float, float]:
     for_rows = overhead = 0.0
     for nest in nests_of(step):
         times = step.over if isinstance(step, Repeat) and isinstance(step.over, int) else 1
-        for_rows += times * (_TURN * _points(nest.outer) if nest.turns else _cost(nest, nest.lanes))
+        cost = times * (_TURN * _points(nest.outer) if nest.turns else _cost(nest, nest.lanes))
+        if any(axis.is_rows for axis in nest.outer + nest.inner):
+            for_rows += cost
+        else:
+            overhead += cost
         tables = sum(access.storage.is_index_table for access in nest.accesses())
         overhead += times * tables * _LOOK_UP * _points([a for a in nest.outer + nest.inner if not a.is_rows])
     return for_rows, overhead

@@ -114,8 +114,11 @@ class VectorInference(PooledWork):
         kernel, chunks = inference_kernel(which, count), -(-examples // count)
         results = tuple(np.empty((chunks * count, *shape), self._dtype) for shape in which.shapes)
         arrays, (order,) = as_kernel_data(*data.arrays), as_kernel_data(order)
-        members = max(1, min(self.threads or usable_cores(), which.cost * examples // WORTH_A_THREAD, chunks))
-        stride = count * max(1, min(-(-chunks // members), LONGEST_CALL // (which.cost * count)))
+        members = max(
+            1,
+            min(self.threads or usable_cores(), which.instructions(count) * chunks // WORTH_A_THREAD, chunks),
+        )
+        stride = count * max(1, min(-(-chunks // members), LONGEST_CALL // (which.instructions(count) + 1)))
 
         def run(start: int) -> None:
             work = self._take_work(which.room_for(count))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import numpy as np
@@ -20,22 +21,28 @@ LARGEST_KEPT_BATCH = 512
 
 
 def divide_batch(
-    many: KernelPass, one: KernelPass, weights: int, itemsize: int, batch: int, threads: int
+    passes: Any, weights: int, itemsize: int, batch: int, threads: int
 ) -> tuple[KernelPass, int, int]:
     """The pass, the chunk size and the number of threads that should finish a batch soonest."""
     vectors = weights * itemsize / 64
 
+    def divisions() -> Iterator[tuple[KernelPass, int, int]]:
+        for parts in range(1, threads + 1):
+            yield passes["gradient_one"], 1, parts
+            yield from ((passes["gradient"], count, parts) for count in (16, 32, 48, 64, 80))
+            if 1 < (count := -(-batch // parts)) <= 48:
+                yield passes["gradient_few"], count, parts
+
     def instructions(division: tuple[KernelPass, int, int]) -> float:
         which, count, parts = division
-        # Every chunk goes through all the weights and gradients, and a large one leaves the nearest caches.
+        # Every chunk goes through all the weights, and a large one leaves the nearest caches.
         spills = which.per_row * count * itemsize > CHUNK_CACHE
-        chunk = which.instructions(count) * (1.1 if spills else 1) + (4 * vectors if count > 1 else 0)
-        # Threads meet twice in each step, and pass the weights and gradients between their caches.
+        chunk = which.instructions(count) * (1.1 if spills else 1) + 4 * vectors
+        # Threads meet twice in each step, and pass weights and gradients between their caches.
         exchange = 25_000 + 25 * vectors if parts > 1 else 0
-        return -(-batch // (count * parts)) * chunk + 10 * vectors / parts + exchange
+        return -(-batch // (count * parts)) * chunk + 16 * vectors / parts + exchange
 
-    sizes = [(one, 1), *((many, count) for count in (16, 32, 64))]
-    return min(((*size, parts) for parts in range(1, threads + 1) for size in sizes), key=instructions)
+    return min(divisions(), key=instructions)
 
 
 class Descent:
@@ -43,23 +50,18 @@ class Descent:
 
     def __init__(self, model: VectorLearning, batch: int, needs_gradient: bool, threads: int) -> None:
         self.kind, size, dtype = (batch, needs_gradient, threads), model._trainable_size, model._dtype
-        passes = model._passes["gradient"], model._passes["gradient_one"]
-        self.which, count, self.parts = divide_batch(*passes, size, model._weights.itemsize, batch, threads)
+        which, count, self.parts = divide_batch(model._passes, size, model._weights.itemsize, batch, threads)
         is_kept_whole = batch <= LARGEST_KEPT_BATCH if count > 1 else batch == self.parts == 1
         in_place = is_kept_whole and not needs_gradient
-        plan = UpdatePlan(
-            model._optimizer, size, self.parts, model._embeddings, self.which.matrices * in_place
-        )
-        self.kernel = descent_kernel(self.which, plan, count)
+        plan = UpdatePlan(model._optimizer, size, self.parts, model._embeddings, which.matrices * in_place)
+        self.kernel, self.cost = descent_kernel(which, plan, count), which.instructions(count) / count
         self.gradients = aligned_zeros(self.parts * (size + 16), dtype)
-        self.work = [aligned_zeros(self.which.room_for(count), dtype) for _ in range(self.parts)]
-        self.kept = aligned_zeros(
-            self.which.kept * count * max(self.parts, -(-batch // count) * in_place), dtype
-        )
+        self.work = [aligned_zeros(which.room_for(count), dtype) for _ in range(self.parts)]
+        self.kept = aligned_zeros(which.kept * count * max(self.parts, -(-batch // count) * in_place), dtype)
 
     def run(self, examples: int, batches: int, *arguments: Any) -> tuple[int, Array]:
         """The new count of updates, and each batch's summed loss."""
-        members = self.parts if self.which.cost * examples >= 2 * WORTH_A_THREAD else 1
+        members = self.parts if self.cost * examples >= 2 * WORTH_A_THREAD else 1
         losses, signals = np.zeros((self.parts, batches)), np.zeros(SIGNAL_SPACING * members, np.int64)
 
         def member(number: int) -> Any:
@@ -93,12 +95,12 @@ class VectorLearning(VectorInference, NetworkLearning):
         self, data: EncodedExamples, order: Array, weights: Array, rates: Array, settings: Any
     ) -> tuple[Array, Descent]:
         """Takes the last call's `Descent` away while it is in use, so that no other call can get it."""
-        batch, steps = min(settings["batch"], data.count), settings["steps"]
-        kind = (
-            batch,
-            bool(not steps or settings["clip"] or settings["tolerance"]),
-            self.threads or usable_cores(),
-        )
+        batch, steps = settings["batch"], settings["steps"]
+        # `step` may be given any number of examples, so other sizes share the kernel of a power of two.
+        is_usual = batch == self.settings["batch"] or batch < data.count
+        room = batch if is_usual else 1 << (batch - 1).bit_length()
+        needs_gradient = bool(not steps or settings["clip"] or settings["tolerance"])
+        kind = min(room, 2 * LARGEST_KEPT_BATCH), needs_gradient, self.threads or usable_cores()
         descent = self.__dict__.pop("_descent", None)
         descent = descent if descent and descent.kind == kind else Descent(self, *kind)
         # A gradient alone needs no moments, but stand-ins let it share a kernel that trains.

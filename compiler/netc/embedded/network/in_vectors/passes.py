@@ -21,7 +21,7 @@ class KernelPass:
     shapes: tuple[tuple[int, ...], ...] = ()  # Of each result, for one example.
     fixed: int = 0  # The workspace holds this many numbers,
     per_row: int = 0  # and this many more for each row.
-    cost: int = 1  # Roughly the vector instructions for one example,
+    cost: int = 0  # Roughly the vector instructions for one example,
     overhead: int = 0  # and for a chunk of any size.
     products: Callable[..., None] | None = None  # The gradients that `body` leaves for last,
     matrices: tuple[tuple[int, int], ...] = ()  # the offset and size of each,
