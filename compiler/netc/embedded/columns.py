@@ -190,10 +190,11 @@ class DataColumn:
         return result
 
     def learned(self, values: Iterable[Any]) -> DataColumn:
-        """A copy whose vocabulary is the commonest of `values`. Ties go to the symbol seen first."""
+        """A copy whose vocabulary is the commonest of `values`, or of a `Counter`. Ties go to the first."""
         size, min_count = self.vocabulary or (0, 0)
         values = values.tolist() if isinstance(values, np.ndarray) else values
-        counts = Counter(each for each in values if each.__hash__)  # `indices` names any other value.
+        # `indices` names any value that cannot be counted.
+        counts = values if isinstance(values, Counter) else Counter(each for each in values if each.__hash__)
         common = [plain_value(value) for value, count in counts.most_common() if count >= min_count]
         common = [each.decode(errors="replace") if isinstance(each, bytes) else each for each in common]
         return self.with_symbols([s for s in common if not is_missing(s) and s not in self.missing][:size])
