@@ -5,7 +5,7 @@ from itertools import chain, count
 from math import prod
 
 from netc.emit import expressions
-from netc.emit.expressions import Expression
+from netc.emit.expressions import Expression, folded
 from netc.emit.literals import WIDTH
 from netc.emit.names import Names
 from netc.network.numba_target.nests import (
@@ -64,25 +64,30 @@ class _NestPrinter:
             rows, cells = nest.outer
             element = f"lambda {self._axes[rows]}, {self._axes[cells]}: {self._value(nest.value).text}"
             result = self._named[nest.store.storage]
-            return [f"copy_turned({result}, {self._extent(rows)}, {cells.extent}, {element})"]
+            arguments = f"{result}, {self._extent(rows)}, {cells.extent}, {element}"
+            return self._wrapped("copy_turned(", arguments, is_open=True)
         value, lines = self._value(nest.value).text, self._body
         if nest.is_last:
             gradient, cell = self._named[nest.store.storage], self._affine(nest.store.cell)
             lines[:0] = [f"{gradient}.prefetch({cell})"] if nest.inner else []
-            lines += self._wrapped(f"{gradient}.add({cell}, ", value, ")")
+            lines += self._wrapped(f"{gradient}.add({cell}, ", value, is_open=True)
         else:
             lines += self._wrapped(f"{self._access(nest.store)} {'+=' if nest.adds else '='} ", value)
         for head in reversed(self._outer_loops()):
             lines = [head, *indented(lines)]
         return lines
 
-    def _fits(self, line: str) -> bool:
-        return len(line) + 4 * (1 + self._nest.repeats + len(self._outer_loops())) <= WIDTH
+    @property
+    def _room(self) -> int:
+        return WIDTH - 4 * (1 + self._nest.repeats + len(self._outer_loops()))
 
-    def _wrapped(self, start: str, value: str, end: str = "") -> list[str]:
-        if self._fits(start + value + end):
-            return [start + value + end]
-        return [start.rstrip() if end else f"{start}(", *indented([value]), ")"]
+    def _wrapped(self, start: str, *parts: str, is_open: bool = False) -> list[str]:
+        """`start` and the parts on one line if they fit. `is_open` says that `start` opens a bracket."""
+        line = start + " ".join(parts) + ")" * is_open
+        if len(line) <= self._room:
+            return [line]
+        inside = [piece for part in parts for piece in folded(part, self._room - 4)]
+        return [start.rstrip() if is_open else f"{start}(", *indented(inside), ")"]
 
     def _outer_loops(self) -> list[str]:
         nest = self._nest
@@ -190,8 +195,6 @@ class _NestPrinter:
                 if function == "argmax"
                 else f"{result} = {function}_of("
             )
-        loops = self._inner_loops()
-        line = f"{start}{term.text} {loops})"
-        self._body += [line] if self._fits(line) else [start, *indented([term.text, loops]), ")"]
+        self._body += self._wrapped(start, term.text, self._inner_loops(), is_open=True)
         is_wide = nest.reduction and nest.reduction.args[0].function == "widen"
         return Expression(f"{result}.astype(np.{self._precision})" if is_wide else result)
