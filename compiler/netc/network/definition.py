@@ -46,12 +46,12 @@ def generate(
         "edges": _edges(network),
         "settings": network.train.settings,
     }
-    reduced = interface.reduced()
-    sequences = {"_times": interface.times(), "_reduced": reduced if any(reduced) else ()}
+    if any(port.time for port in network.inputs.values()):
+        parts.append(_sequences(interface))
     training = {"_optimizer": Code(network.train.method.upper()), "_trainable_size": layout.trainable_size}
     groups: list[dict[str, Any]] = [
         public,
-        sequences | _storage(network, layout) | (training if trains else {}),
+        _storage(network, layout) | (training if trains else {}),
         *(part.attributes for part in parts),
         _numbers(network, snapshot),
     ]
@@ -104,6 +104,13 @@ def _derivatives(network: Network, interface: Interface, module: Module) -> Arit
         "_values": derivatives.table(interface.time_name),
     }
     return Arithmetic(("NetworkDerivatives",), attributes)
+
+
+def _sequences(interface: Interface) -> Arithmetic:
+    """Comes last, when every time axis has been named."""
+    reduced = interface.reduced()
+    attributes = {"_times": interface.times(), "_reduced": reduced if any(reduced) else ()}
+    return Arithmetic(("NetworkSequences",), attributes)
 
 
 def _storage(network: Network, layout: Layout) -> dict[str, Any]:

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from functools import reduce
 from typing import Any, ClassVar
 
 import numpy as np
 
-from netc.embedded.columns import Array, DataColumn, DataError
+from netc.embedded.columns import Array, DataColumn
 from netc.embedded.network.examples import EncodedExamples
 from netc.embedded.network.fields import field_names, find_values
 from netc.embedded.network.reading import GivenExamples
 from netc.embedded.network.state import NetworkState
-from netc.embedded.network.timeline import TimeWindow, slid_lengths
 
 
 class NetworkBase(NetworkState):
@@ -20,10 +18,8 @@ class NetworkBase(NetworkState):
     edges: ClassVar[tuple[tuple[str, str], ...]] = ()
     targets: ClassVar[tuple[str, ...]] = ()  # The outputs whose wanted values `y` must hold.
 
-    # Each time axis: the input that sets its lengths, and the windows that change them.
-    _times: ClassVar[dict[str, tuple[int, tuple[TimeWindow, ...]]]] = {}
-    # The time axes that are reduced to one value, in the outputs and in the loss. They need a step.
-    _reduced: ClassVar[tuple[tuple[str, ...], tuple[str, ...]]] = ((), ())
+    _has_sequences: ClassVar[bool] = False
+    _reader: ClassVar[type[GivenExamples]] = GivenExamples
 
     def _forward(self, data: EncodedExamples, decide: bool) -> tuple[Array, ...]:
         """Each output's values. With `decide`, an HMM layer gives its best path instead."""
@@ -63,16 +59,7 @@ class NetworkBase(NetworkState):
         return {column.name: self._by_example(rows, column.time, data, single) for column, rows in pairs}
 
     def _by_example(self, rows: Array, time: str | None, data: EncodedExamples, single: bool) -> Any:
-        if time is None:
-            return (rows.item() if rows.dtype.kind != "f" else rows[0]) if single else rows
-        if single:
-            return rows
-        return np.split(rows, self._lengths(time, data.lengths).cumsum())[:-1]
-
-    def _lengths(self, time: str, lengths: Any) -> Array:
-        root, windows = self._times[time]
-        slid: Array = reduce(slid_lengths, windows, lengths[root])
-        return slid
+        return (rows.item() if rows.dtype.kind != "f" else rows[0]) if single else rows
 
     def _columns(self, with_targets: bool) -> tuple[DataColumn, ...]:
         if not with_targets:
@@ -89,26 +76,9 @@ class NetworkBase(NetworkState):
             values += find_values(x if y is None else y, targets, self.inputs + self.outputs * (y is None))[0]
         elif y is not None:
             raise ValueError("this network's loss takes no targets")
-        given = GivenExamples(columns, values)
+        given = self._reader(columns, values)
         given.spread = spread if self.inputs[0].shape else None
-        if self._times:
-            self._check_lengths(columns, given, self._reduced[with_targets])
         return given
-
-    def _check_lengths(self, columns: Any, given: GivenExamples, reduced: tuple[str, ...]) -> None:
-        for column, lengths in zip(columns, given.lengths, strict=True):
-            if (
-                column.time
-                and (wrong := lengths != (wanted := self._lengths(column.time, given.lengths))).any()
-            ):
-                row = int(wrong.argmax())
-                reason = f"steps were given, but {wanted[row]} are needed to match the other sequences"
-                raise DataError(column.name, row, None, int(lengths[row]), reason)
-        for time in reduced:
-            if not (lengths := self._lengths(time, given.lengths)).all():
-                root, row = self._times[time][0], int(lengths.argmin())
-                reason = "steps are too few: the network would have no step to sum up"
-                raise DataError(columns[root].name, row, None, int(given.lengths[root][row]), reason)
 
     def _require_ready(self) -> None:
         if not self._ready:

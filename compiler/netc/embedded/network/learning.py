@@ -74,7 +74,7 @@ class NetworkLearning(NetworkBase):
 
     def _plain_batch(self, x: Any, y: Any) -> EncodedExamples | None:
         """Two arrays of just the declared shapes, the commonest case, need no search for a reading."""
-        if type(x) is not np.ndarray or type(y) is not np.ndarray or self._times or not self._ready:
+        if type(x) is not np.ndarray or type(y) is not np.ndarray or self._has_sequences or not self._ready:
             return None
         columns = self._columns(True)
         if len(self.inputs) != 1 or len(columns) != 2 or columns[0].is_category or not x.ndim:

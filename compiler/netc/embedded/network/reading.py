@@ -40,85 +40,8 @@ def as_given_array(column: DataColumn, values: Any) -> Any:
     return array
 
 
-def as_given_steps(column: DataColumn, values: Any) -> Any:
-    """The steps of one sequence as an array, or None if `values` cannot be that."""
-    if isinstance(values, str | bytes):
-        text = values.decode(errors="replace") if isinstance(values, bytes) else values
-        return np.array(list(text), object) if spells_symbols(column) else None
-    try:
-        steps = as_given_array(column, values)
-    except ValueError:
-        return None
-    if steps.ndim and not len(steps):
-        return steps.reshape(0, *column.shape)
-    if column.is_category and steps.ndim == 1 and steps.dtype.kind in "OU":
-        first = steps[0]
-        if np.ndim(first) or (isinstance(first, str) and len(first.strip()) > 1 and spells_symbols(column)):
-            return None
-    return steps if steps.ndim else None
-
-
-def spells_symbols(column: DataColumn) -> bool:
-    symbols = () if column.vocabulary else column.symbols
-    return bool(symbols) and all(len(str(symbol)) == 1 for symbol in symbols or ())
-
-
-def read_sequences(column: DataColumn, values: Any, single: bool, loosely: bool) -> tuple[Any, Array] | None:
-    """All steps end to end and each sequence's length, if `values` can be read in this way."""
-    if hasattr(values, "to_numpy"):
-        values = values.to_numpy()
-    is_list = isinstance(values, list | tuple)
-    if single and is_list and not values and not loosely:  # `[]` is a batch of none, where it can be.
-        return None
-    if is_list and column.is_category and not loosely and set(map(type, values)) == {list}:
-        # Lists of words, the usual form, are worth reading without an array for each.
-        words = np.fromiter(itertools.chain.from_iterable(values), object) if not single else None
-        if words is None or (len(words) and np.ndim(words[0])):
-            return None
-        return words, np.fromiter(map(len, values), np.int64)
-    if not single and not is_list:
-        if not getattr(values, "ndim", 0):
-            return None
-        if values.ndim > 1 and values.dtype != object:
-            if not shape_fits(values.shape[2:], column.shape, loosely) or (values.shape[-1] == 1) > loosely:
-                return None
-            return values.reshape(-1, *column.shape), np.full(len(values), values.shape[1])
-    parts = []
-    for each in [values] if single else values:
-        steps = as_given_steps(column, each)
-        if steps is None or not shape_fits(steps.shape[1:], column.shape, loosely):
-            return None
-        parts.append(steps.reshape(len(steps), *column.shape))
-    lengths = np.array([len(part) for part in parts], np.int64)
-    parts = [part for part in parts if len(part)] or [np.zeros((0, *column.shape))]
-    mixed = len({part.dtype.kind in "fiub" for part in parts}) > 1
-    return parts[0] if len(parts) == 1 else np.concatenate(parts, dtype=object if mixed else None), lengths
-
-
-def read_values(column: DataColumn, values: Any, single: bool, loosely: bool) -> tuple[Any, Any] | None:
-    if column.is_sequence:
-        return read_sequences(column, values, single, loosely)
-    shape = values.shape if single else values.shape[1:]
-    if (single or values.ndim) and (
-        shape_fits(shape, column.shape, loosely) or values.shape == (0,) != shape
-    ):
-        return values.reshape(1 if single else len(values), *column.shape), None
-    return None
-
-
-def shape_error(column: DataColumn, values: Any) -> ValueError:
-    each = "a symbol" if column.is_category else f"shape {column.shape}" if column.shape else "a number"
-    if not column.is_sequence:
-        one_hot = column.is_category and values.shape[-1:] == (column.categories,)
-        hint = "; give the symbols themselves, not one-hot vectors" * one_hot
-        return ValueError(
-            f"{column.name!r} takes {each} for each example, but got shape {values.shape}{hint}"
-        )
-    where = ""
-    if isinstance(values, list | tuple) and len(values) > 1:
-        bad = [at for at, one in enumerate(values) if read_sequences(column, one, True, True) is None]
-        where = f"; sequence {bad[0]} is not one" if 0 < len(bad) < len(values) else ""
-    return ValueError(f"{column.name!r} takes a sequence with {each} at each step, or a list of them{where}")
+def one_value_of(column: DataColumn) -> str:
+    return "a symbol" if column.is_category else f"shape {column.shape}" if column.shape else "a number"
 
 
 class GivenExamples:
@@ -130,7 +53,7 @@ class GivenExamples:
         for loosely, single in itertools.product((False, True), (True, False)):
             found = []
             for column, values in zip(columns, given, strict=True):
-                if (read := read_values(column, values, single, loosely)) is None:
+                if (read := self._read(column, values, single, loosely)) is None:
                     break
                 found.append(read)
             else:
@@ -143,12 +66,25 @@ class GivenExamples:
                 return
         raise self._mismatch(columns, given)
 
-    @staticmethod
-    def _mismatch(columns: Sequence[DataColumn], given: list[Any]) -> ValueError:
+    def _read(self, column: DataColumn, values: Any, single: bool, loosely: bool) -> tuple[Any, Any] | None:
+        """The rows, and the lengths of any sequences, if `values` can be read in this way."""
+        shape = values.shape if single else values.shape[1:]
+        fits = shape_fits(shape, column.shape, loosely) or values.shape == (0,) != shape
+        if fits and (single or values.ndim):
+            return values.reshape(1 if single else len(values), *column.shape), None
+        return None
+
+    def _shape_error(self, column: DataColumn, values: Any) -> ValueError:
+        wanted = f"{column.name!r} takes {one_value_of(column)} for each example"
+        one_hot = column.is_category and values.shape[-1:] == (column.categories,)
+        hint = "; give the symbols themselves, not one-hot vectors" * one_hot
+        return ValueError(f"{wanted}, but got shape {values.shape}{hint}")
+
+    def _mismatch(self, columns: Sequence[DataColumn], given: list[Any]) -> ValueError:
         forms: dict[str, str] = {}
         for column, values in zip(columns, given, strict=True):
-            if not any(fits := [read_values(column, values, single, True) for single in (True, False)]):
-                return shape_error(column, values)
+            if not any(fits := [self._read(column, values, single, True) for single in (True, False)]):
+                return self._shape_error(column, values)
             if not all(fits):
                 forms.setdefault("one example" if fits[0] else "a batch", column.name)
         return ValueError(" but ".join(f"{name!r} is {form}" for form, name in forms.items()))
