@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 
+from netc.embedded.vector.arithmetic import tile_where
 from netc.embedded.vector.tile import Tile, VectorLanes, as_tile, lanewise, map_registers, register_grid
 from netc.embedded.vector.trace import call_llvm, llvm_suffix, llvm_type, shuffle_lanes, stack_slot, tracing
 
@@ -17,6 +18,14 @@ from netc.embedded.vector.trace import call_llvm, llvm_suffix, llvm_type, shuffl
 def lane_numbers(lanes: VectorLanes) -> Tile:
     numbers = ir.Constant(llvm_type(np.dtype(np.int64), lanes.width), list(range(lanes.width)))
     return Tile(register_grid(numbers), np.int64, lanes)
+
+
+def every_lane(lanes: VectorLanes | None) -> ir.Constant:
+    return ir.Constant(ir.VectorType(ir.IntType(1), lanes.width if lanes else 1), 1)
+
+
+def lanes_in(mask: ir.Constant) -> list[int]:
+    return [lane for lane, used in enumerate(mask.constant) if used.constant]
 
 
 @dataclass(frozen=True)
@@ -87,17 +96,18 @@ class Buffer:
         fail, builder = tracing().fail, tracing().builder
         if fail is None:
             return
-
-        def check(outside: ir.Value, mask: ir.Value | None) -> None:
-            if index.lanes:
-                outside = builder.bitcast(
-                    builder.and_(outside, mask or outside), ir.IntType(index.lanes.width)
-                )
-            with builder.if_then(builder.icmp_unsigned("!=", outside, outside.type(0)), likely=False):
+        masks = index.lanes.masks if index.lanes else (None,)
+        if getattr(index.start, "lanes", None) or not all(isinstance(m, ir.Constant | None) for m in masks):
+            in_use = register_grid(*(mask or every_lane(index.lanes) for mask in masks))
+            ends = tile_where(Tile(in_use, bool, index.lanes), index.value, 0)
+        else:  # The two ends stand for all that lies between them, in far less code.
+            widths = [len(lanes_in(mask or every_lane(index.lanes))) for mask in masks]
+            offsets = np.append(index.offsets, index.offsets + index.step * (np.array(widths) - 1))
+            ends = TileIndex(index.start, np.array([offsets.min(), offsets.max()])).value
+        for outside in ((ends < 0) | (ends >= size)).registers.flat:
+            bits = builder.bitcast(outside, ir.IntType(ends.lanes.width if ends.lanes else 1))
+            with builder.if_then(builder.icmp_unsigned("!=", bits, bits.type(0)), likely=False):
                 fail()
-
-        masks = register_grid(*index.lanes.masks) if index.lanes else None
-        map_registers(check, ((index.value < 0) | (index.value >= size)).registers, masks)
 
     def addresses(self, index: TileIndex) -> Any:
         """Where each register starts."""
@@ -200,9 +210,7 @@ def access_vector(vector: ir.Type, align: int, address: ir.Value, mask: Any, sto
     builder = tracing().builder
     if stored is not None and isinstance(mask, ir.Constant):
         # A later load near a masked store waits for it to finish, so store just the lanes in use.
-        stored = shuffle_lanes(
-            stored, stored, [lane for lane, used in enumerate(mask.constant) if used.constant]
-        )
+        stored = shuffle_lanes(stored, stored, lanes_in(mask))
         address, mask = builder.bitcast(address, stored.type.as_pointer()), None
     if mask is not None:
         return access_lanes(vector, align, address, mask, stored)
