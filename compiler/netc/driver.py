@@ -17,7 +17,7 @@ from netc.cache import remembered
 from netc.emit.part import Options, Target
 from netc_runtime import model_file
 from netc_runtime.files import FilePath
-from netc_runtime.loader import choose
+from netc_runtime.loader import choose, is_generated
 from netc_runtime.model import Generated, LoadedModel, model_class
 from netc_runtime.model_file import Recipe, Snapshot
 
@@ -64,6 +64,10 @@ class ModelSource:
     def of_bytes(
         cls, data: bytes, label: str, name: str | None = None, constants: Constants = None
     ) -> ModelSource:
+        if is_generated(data):
+            raise ValueError(
+                f"{label} is a generated module: give the .net file or model file that it came from"
+            )
         if not (model_file.is_model_file(data) or label.endswith(".safetensors")):
             try:
                 return cls.of_text(data.decode("utf-8-sig"), label, name, constants)

@@ -8,6 +8,10 @@ from netc_runtime.files import FilePath
 from netc_runtime.model import Generated, model_class
 
 
+def is_generated(data: bytes) -> bool:
+    return b"\nMODELS = {" in data and b"\nimport numpy" in data
+
+
 def choose(models: Mapping[str, Any], name: str | None, label: str) -> str:
     """The name of the model that is meant. An HMM without inputs gives way: it is a network's layer."""
     if name is not None and name in models:
@@ -21,8 +25,10 @@ def choose(models: Mapping[str, Any], name: str | None, label: str) -> str:
 
 def load(path: FilePath, name: str | None = None, *, seed: int = 0) -> Any:
     """A model from a generated module, with `fit`, `evaluate` and `save`. This runs the file's code."""
-    generated = Generated(Path(path).read_text(encoding="utf-8"))
-    models = generated.run().get("MODELS")
-    if not isinstance(models, dict):
-        raise ValueError(f"{path} is not a module that netc generated: it has no MODELS")
-    return model_class(generated, choose(models, name, str(path)))(seed=seed)
+    data = Path(path).read_bytes()
+    if not is_generated(data):
+        raise ValueError(
+            f"{path} is not a module that netc generated: netc.load opens sources and model files"
+        )
+    generated = Generated(data.decode("utf-8-sig"))
+    return model_class(generated, choose(generated.run()["MODELS"], name, str(path)))(seed=seed)

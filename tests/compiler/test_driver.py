@@ -171,6 +171,13 @@ def test_a_module_for_inference_predicts_and_says_what_it_cannot_do(kind, tmp_pa
 
 
 def test_another_python_file_is_not_taken_for_a_model(tmp_path):
-    (tmp_path / "other.py").write_text("x = 1")
+    (tmp_path / "other.py").write_text("raise SystemExit")
     with pytest.raises(ValueError, match="not a module that netc generated"):
         netc_runtime.load(tmp_path / "other.py")
+
+
+def test_a_module_is_not_taken_for_a_source(tmp_path):
+    (tmp_path / "line.net").write_text("network Line { input x; output y = 2 * x }")
+    (tmp_path / "line.py").write_text(netc.compile(tmp_path / "line.net"), encoding="utf-8")
+    with pytest.raises(ValueError, match="is a generated module"):
+        netc.load(tmp_path / "line.py")

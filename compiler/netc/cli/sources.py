@@ -49,10 +49,11 @@ def check(files: tuple[str, ...], name: str | None, constants: dict[str, Any]) -
 def compile(source: str, output: str | None, name: str | None, constants: dict[str, Any], **how: Any) -> None:
     """Write a standalone Python module. From a model file, it is trained."""
     from netc.emit.part import Options
+    from netc_runtime.loader import is_generated
 
     if output is None:
         output = named_after(source, ".py")
-        if Path(output).is_file() and b"\nMODELS" not in Path(output).read_bytes():
+        if Path(output).is_file() and not is_generated(Path(output).read_bytes()):
             raise click.UsageError(f"{output} exists, and netc did not write it: name the output with -o")
     check_files([source], [output])
     write(output, read_source(source, name, constants).module(Options(**how)))
