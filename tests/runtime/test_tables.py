@@ -175,6 +175,12 @@ def test_between_semicolons_a_point_may_group_digits(read):
     assert_values(read("x;y\n1.234;5\n\N{MINUS SIGN}1 000,5;6\n", X), {"x": [1234, -1000.5]})
 
 
+def test_whole_numbers_in_groups_need_no_decimal_mark(read):
+    assert_values(read("x;y\n12 345;5\n1'000'000;6\n", X), {"x": [12345, 1e6]})
+    with pytest.raises(ValueError, match="is not a number"):
+        read("x;y\n\N{FULLWIDTH DIGIT ONE};5\n", X)
+
+
 def test_decimal_commas_in_one_column(read):
     assert_values(read("1\n2,5\n3,5\n", X, decimal=","), {"x": [1, 2.5, 3.5]})
     assert_values(read("1\n2,5\n3,5\n", X, decimal=",", columns=("x",)), {"x": [1, 2.5, 3.5]})

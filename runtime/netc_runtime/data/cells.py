@@ -52,16 +52,15 @@ class NumberReader:
         texts = cells.select(pl.col(pl.String))
         numbers = cells.cast(pl.Float64, strict=False)
         unread = [each.name for each in texts if numbers[each.name].null_count() > each.null_count()]
-        if self.mark is None and texts.width:
-            self.mark = self._shown_mark(texts, has_unread=bool(unread))
-        doubtful = self.mark == "," or (self.mark is None and self.between_semicolons)
-        for name in texts.columns if doubtful else unread:
+        if self.mark is None:
+            pointed = [each.name for each in texts if each.str.contains(".", literal=True).any()]
+            unread += pointed * self.between_semicolons
+            self.mark = self._shown_mark(texts) if unread else "." if pointed else None
+        for name in texts.columns if self.mark == "," else dict.fromkeys(unread):
             numbers = numbers.with_columns(self._read_with_care(cells[name], cells.get_column_index(name)))
         return numbers.to_numpy(order="c")
 
-    def _shown_mark(self, texts: pl.DataFrame, has_unread: bool) -> str | None:
-        if not has_unread and not self.between_semicolons:
-            return "." if any(each.str.contains(".", literal=True).any() for each in texts) else None
+    def _shown_mark(self, texts: pl.DataFrame) -> str | None:
         cells = pl.concat(texts.get_columns()).str.strip_chars()
         numbers = cells.filter(
             cells.str.contains(r"^[-+\u2212]?[\d.," + GAPS + r"]*[.,]\d*(?:[eE][-+]?\d+)?$")
@@ -79,14 +78,12 @@ class NumberReader:
     def _read_with_care(self, cells: pl.Series, column: int) -> pl.Series:
         cells = cells.str.strip_chars().str.replace("\N{MINUS SIGN}", "-").str.to_uppercase()
         cells = cells.replace({word: str(number) for word, number in NUMBER_WORDS.items()})
-        plain = cells
-        if self.mark:
-            groups = {".": ",", ",": "."}[self.mark] + GAPS
-            is_grouped = cells.str.contains(rf"{_grouped(groups)}(?:[{self.mark}]\d*)?$").fill_null(False)
-            plain = cells.str.replace_all(f"[{groups}]", "").zip_with(is_grouped, cells)
+        groups = {".": ",", ",": ".", None: ""}[self.mark] + GAPS
+        is_grouped = cells.str.contains(rf"{_grouped(groups)}(?:[{self.mark or '.'}]\d*)?$").fill_null(False)
+        plain = cells.str.replace_all(f"[{groups}]", "").zip_with(is_grouped, cells)
         if self.mark == ",":
             plain = plain.str.replace_many([",", "."], [".", ","])
-        if self.mark is None:
+        elif self.mark is None:
             plain = plain.str.replace(".", ",", literal=True)  # Either mark is refused.
         numbers = plain.cast(pl.Float64, strict=False)
         for row in (numbers.is_null() & cells.is_not_null()).arg_true():
@@ -94,7 +91,7 @@ class NumberReader:
         return numbers
 
     def _fault(self, cell: str) -> str:
-        if not is_number(cell):
+        if not (is_number(cell) and cell.isascii()):
             return "is not a number"
         if self.mark is None:
             return "can be read in two ways: give the decimal mark, as --decimal . or --decimal ,"
