@@ -9,9 +9,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from netc.embedded.aligned import aligned_zeros
 from netc.embedded.columns import Array, surely_finite
 from netc.embedded.network.base import NetworkBase
-from netc.embedded.network.examples import EncodedExamples, aligned_zeros
+from netc.embedded.network.examples import EncodedExamples
 from netc.embedded.network.optimizers import UpdateRule
 from netc.embedded.network.state import NamedArrays, checked_like, views_of
 

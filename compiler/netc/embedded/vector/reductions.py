@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import reduce
@@ -9,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from netc.embedded.vector.arithmetic import tile_where
+from netc.embedded.vector.arithmetic import tile_extreme, tile_where
 from netc.embedded.vector.tile import Tile, Variable, as_tile, map_registers, register_grid
 from netc.embedded.vector.trace import shuffle_lanes, tracing
 
@@ -56,14 +57,14 @@ def sum_of(terms: Iterable[Any]) -> Any:
         if len(totals) * term.registers.size < 8 and len(totals) < 4:
             totals.append(running_value(term, -0.0, before))
         totals[number % len(totals)] += term
-    return fold_lanes(np.add, reduce(np.add, (total.value for total in totals)))
+    return fold_lanes(np.add, reduce(operator.add, (total.value for total in totals)))
 
 
 def max_of(terms: Iterable[Any]) -> Any:
     before, largest = tracing().builder.block, None
     for term in reduced_terms(terms, -np.inf):
         largest = running_value(term, -np.inf, before) if largest is None else largest
-        largest.set(np.maximum(largest, term))
+        largest.set(tile_extreme(np.greater, largest, term))
     assert largest is not None
     return fold_lanes(np.maximum, largest.value)
 
@@ -76,6 +77,6 @@ def max_and_position_of(terms: Iterable[Any]) -> tuple[Any, Any]:
         running = running or [running_value(term, start, before) for start in (-np.inf, 0, 0)]
         largest, position, count = running
         position.set(tile_where(term > largest, count, position))
-        largest.set(np.maximum(largest, term))
+        largest.set(tile_extreme(np.greater, largest, term))
         count.set(count + 1)
     return largest.value, position.value

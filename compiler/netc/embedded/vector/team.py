@@ -86,8 +86,12 @@ def subnormals_flushed() -> Iterator[None]:
         return
     builder = tracing().builder
     saved, flushing = (stack_slot(ir.IntType(32)) for _ in range(2))
-    call_llvm("llvm.x86.sse.stmxcsr", ir.VoidType(), saved)
+
+    def control_word(action: str, slot: Any) -> None:
+        call_llvm(f"llvm.x86.sse.{action}", ir.VoidType(), builder.bitcast(slot, ir.IntType(8).as_pointer()))
+
+    control_word("stmxcsr", saved)
     builder.store(builder.or_(builder.load(saved), ir.IntType(32)(0x8040)), flushing)
-    call_llvm("llvm.x86.sse.ldmxcsr", ir.VoidType(), flushing)
+    control_word("ldmxcsr", flushing)
     yield
-    call_llvm("llvm.x86.sse.ldmxcsr", ir.VoidType(), saved)
+    control_word("ldmxcsr", saved)

@@ -7,8 +7,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from netc.embedded.aligned import aligned_zeros
 from netc.embedded.columns import Array
-from netc.embedded.network.examples import EncodedExamples, aligned_zeros
+from netc.embedded.network.examples import EncodedExamples
 from netc.embedded.network.in_vectors.descent import descent_kernel
 from netc.embedded.network.in_vectors.inference import CHUNK_CACHE, WORTH_A_THREAD, VectorInference
 from netc.embedded.network.in_vectors.passes import KernelPass, as_kernel_data

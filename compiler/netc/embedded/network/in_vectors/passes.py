@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from netc.embedded.aligned import aligned_zeros
 from netc.embedded.columns import Array
 from netc.embedded.network.base import NetworkBase
-from netc.embedded.network.examples import aligned_zeros
 from netc.embedded.vector.control import loop
 from netc.embedded.vector.matrix import BufferMatrix, by_lanes, by_rows
 from netc.embedded.vector.memory import Buffer
@@ -85,7 +85,7 @@ def as_kernel_data(*arrays: Array) -> tuple[Array, ...]:
     """Flat and read-only, so that Numba sees one type and compiles once."""
     views = [each.ravel() for each in arrays]
     for view in views:
-        view.setflags(False)
+        view.setflags(write=False)
     return tuple(views)
 
 

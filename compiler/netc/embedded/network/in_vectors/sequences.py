@@ -9,9 +9,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from netc.embedded.aligned import aligned_zeros
 from netc.embedded.columns import Array
 from netc.embedded.functions import noise_key
-from netc.embedded.network.examples import EncodedExamples, aligned_zeros
+from netc.embedded.network.examples import EncodedExamples
 from netc.embedded.network.in_vectors.passes import PooledWork, Workspace, as_kernel_data
 from netc.embedded.network.in_vectors.update import UpdatePlan, Updater, update_settings
 from netc.embedded.network.learning import NetworkLearning
