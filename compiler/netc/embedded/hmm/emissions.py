@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from netc.embedded.aligned import aligned_zeros
 from netc.embedded.columns import Array, DataColumn
 from netc.embedded.hmm.distributions.base import HmmArguments, HmmDistribution
-from netc.embedded.hmm.recursions import HmmRecursions, cache_aligned_zeros
+from netc.embedded.hmm.recursions import HmmRecursions
 
 
 class HmmEmission:
@@ -60,7 +61,7 @@ class HmmEmission:
             scores[:, self.states] += own
 
     def new_sums(self) -> Array:
-        return cache_aligned_zeros((*self.distribution.sums_shape(self.size), self.lanes))
+        return aligned_zeros((*self.distribution.sums_shape(self.size), self.lanes))
 
     def add_statistics(self, prepared: Any, x: Array, posterior: Array, sums: Array) -> None:
         weights = posterior if self.is_everywhere else posterior.take(self.states, axis=1)

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from netc.embedded.aligned import aligned_zeros
 from netc.embedded.columns import Array
-from netc.embedded.hmm.recursions import HmmBlock, HmmRecursions, HmmRows, cache_aligned
+from netc.embedded.hmm.recursions import HmmBlock, HmmRecursions, HmmRows
 from netc.embedded.hmm.semirings import LogSemiring
 
 # A sequence whose record needs more than this is kept as checkpoints, and recomputed a block at a time.
@@ -26,7 +27,7 @@ class HmmWorkspace:
     def _ring(self, shape: tuple[int, ...], dtype: Any) -> Array:
         """Room for the records of as many blocks as fit the budget."""
         size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-        return cache_aligned((max(HMM_RECORD_BYTES // size, 1), *shape), dtype)
+        return aligned_zeros((max(HMM_RECORD_BYTES // size, 1), *shape), dtype)
 
     @cached_property
     def sums(self) -> Array:
@@ -38,11 +39,11 @@ class HmmWorkspace:
 
     @cached_property
     def posterior(self) -> Array:
-        return cache_aligned((self.rows, self.lanes), self.dtype)
+        return aligned_zeros((self.rows, self.lanes), self.dtype)
 
     @cached_property
     def scores(self) -> HmmRows:
-        table = cache_aligned((self.rows, self.lanes), self.dtype)
+        table = aligned_zeros((self.rows, self.lanes), self.dtype)
         return HmmRows(table, np.empty(self.rows, self.dtype), np.arange(self.rows, dtype=np.int32))
 
 

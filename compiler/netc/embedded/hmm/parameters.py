@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from netc.embedded.aligned import aligned_zeros
 from netc.embedded.columns import Array, DataColumn
 from netc.embedded.hmm.distributions.ranges import ALL_CHANCES, SUM_TOLERANCE, renormalised
 from netc.embedded.hmm.emissions import HmmEmission
 from netc.embedded.hmm.evidence import HmmEvidence, HmmWorkspace, computed_evidence
-from netc.embedded.hmm.recursions import HmmBlock, HmmRecursions, HmmRows, HmmWeights, cache_aligned
+from netc.embedded.hmm.recursions import HmmBlock, HmmRecursions, HmmRows, HmmWeights
 from netc.embedded.hmm.semirings import LogSemiring
 from netc.embedded.hmm.sequences import HmmSequences
 
@@ -131,7 +132,7 @@ class HmmSetting:
     def _table(self, semiring: LogSemiring) -> tuple[Array, Array]:
         if (found := self._tables.get(semiring)) is None:
             ((_, logs),) = self.prepared
-            table = cache_aligned(logs.shape)
+            table = aligned_zeros(logs.shape)
             table[:], tops = semiring.normalised(logs)
             table[:, self.parameters.topology.size :] = semiring.zero
             found = self._tables[semiring] = table, tops

@@ -2,31 +2,15 @@
 
 from __future__ import annotations
 
-import ctypes
-import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from netc.embedded.aligned import aligned_zeros
 from netc.embedded.columns import Array
 from netc.embedded.hmm.semirings import BEST_SEMIRING, LOG_SEMIRING, LogSemiring, lifted
 from netc.embedded.hmm.topology import HmmTopology
-
-CACHE_LINE = 64
-
-
-def cache_aligned(shape: tuple[int, ...], dtype: Any = np.float64) -> Array:
-    """An empty array that shares no cache line: not between two of its vectors, nor with another thread."""
-    memory = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + 2 * CACHE_LINE, np.uint8)
-    address = ctypes.addressof(ctypes.c_char.from_buffer(memory.data))
-    return np.ndarray(shape, dtype, memory.data, -address % CACHE_LINE)
-
-
-def cache_aligned_zeros(shape: tuple[int, ...], dtype: Any = np.float64) -> Array:
-    zeros = cache_aligned(shape, dtype)
-    zeros.fill(0)
-    return zeros
 
 
 @dataclass(slots=True)
@@ -92,7 +76,7 @@ class HmmRecursions:
         return np.where(np.arange(self.lanes) < self.topology.size, 0.0, -np.inf)
 
     def new_counts(self, rows: int) -> Array:
-        return cache_aligned_zeros((rows, self.slots + 2 * self.lanes), self.dtype)
+        return aligned_zeros((rows, self.slots + 2 * self.lanes), self.dtype)
 
     def border_counts(self, counts: Array) -> tuple[Array, Array]:
         """The columns that count the paths which begin in each state, and those which end there."""

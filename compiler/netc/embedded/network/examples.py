@@ -45,10 +45,3 @@ class EncodedExamples:
 
     def only_first(self, columns: int) -> EncodedExamples:
         return EncodedExamples(self.arrays[:columns], self.lengths[:columns], self.count)
-
-
-def aligned_zeros(size: int, dtype: type[np.floating]) -> Array:
-    """Zeros that begin on a cache line."""
-    memory = np.zeros(size + 16, dtype)
-    start = -memory.ctypes.data % 64 // memory.itemsize
-    return memory[start : start + size]

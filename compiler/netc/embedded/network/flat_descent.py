@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from netc.embedded.aligned import aligned_zeros
 from netc.embedded.columns import Array
-from netc.embedded.network.examples import aligned_zeros
 from netc.embedded.network.operations import add_rows
 from netc.embedded.network.optimizers import Moments, Scalars, UpdateRule, clip_factor
 from netc.embedded.network.state import Slots, views_of

@@ -8,8 +8,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from netc.embedded.aligned import aligned_zeros
 from netc.embedded.columns import Array, DataColumn, plain_value
-from netc.embedded.network.examples import aligned_zeros
 
 NamedArrays = dict[str, Array]
 Slots = dict[str, tuple[int, tuple[int, ...]]]  # Each name's offset and shape in a flat array.

@@ -6,9 +6,10 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from netc.embedded.aligned import aligned_zeros
 from netc.embedded.columns import Array
 from netc.embedded.hmm.distributions.ranges import HmmRange
-from netc.embedded.hmm.recursions import HmmRecursions, cache_aligned
+from netc.embedded.hmm.recursions import HmmRecursions
 
 HmmArguments = dict[str, Array]
 
@@ -109,7 +110,7 @@ class ElementwiseDistribution(HmmDistribution):
 
     def prepare(self, **arguments: Array) -> Array:
         stacked = np.stack(self.coefficients(**arguments)).transpose(2, 0, 1)
-        coefficients = cache_aligned(stacked.shape)
+        coefficients = aligned_zeros(stacked.shape)
         coefficients[:] = stacked
         return coefficients
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from netc.embedded.aligned import aligned_zeros
 from netc.embedded.columns import Array
 from netc.embedded.hmm.numba_target.backward import backward_kernel, trace_kernel
 from netc.embedded.hmm.numba_target.emission_kernels import (
@@ -20,7 +21,7 @@ from netc.embedded.hmm.numba_target.emission_kernels import (
 from netc.embedded.hmm.numba_target.forward import forward_kernel
 from netc.embedded.hmm.numba_target.layouts import HMM_LANES, TableLayout
 from netc.embedded.hmm.numba_target.rows import HMM_STACK_ROW, HMM_WORKING_ROWS, EdgePlan
-from netc.embedded.hmm.recursions import HmmBlock, HmmRecursions, HmmRows, cache_aligned
+from netc.embedded.hmm.recursions import HmmBlock, HmmRecursions, HmmRows
 from netc.embedded.hmm.semirings import BEST_SEMIRING, LogSemiring
 from netc.embedded.hmm.topology import HmmTopology
 from netc.embedded.vector.jit import compiled
@@ -60,7 +61,7 @@ class EdgeTables:
         self._small_scratch = np.empty(0) if self.plan.row_size <= HMM_STACK_ROW else None
 
     def filled(self, weights: Array, zero: float) -> tuple[Array, ...]:
-        table = cache_aligned((self.size,))
+        table = aligned_zeros((self.size,))
         table[:] = zero
         table[self.slots] = weights
         return table[: self.split], self.links[0], table[self.split :], self.links[1]
@@ -68,7 +69,7 @@ class EdgeTables:
     def scratch(self) -> Array:
         if self._small_scratch is not None:
             return self._small_scratch
-        return cache_aligned((HMM_WORKING_ROWS * self.plan.row_size,))
+        return aligned_zeros((HMM_WORKING_ROWS * self.plan.row_size,))
 
 
 class NumbaRecursions(HmmRecursions):
@@ -112,7 +113,7 @@ class NumbaRecursions(HmmRecursions):
         if record is None and semiring is BEST_SEMIRING:
             record = np.empty((1, self.lanes), np.min_scalar_type(self.lanes - 1))
         elif record is None:
-            record = cache_aligned((2, 1, self.pitch))
+            record = aligned_zeros((2, 1, self.pitch))
         results = np.empty((count, self.lanes)), np.empty(count)
         run = specialised(forward_kernel, semiring, self.into.plan)
         steps = tuple(rows), block.bounds, int(block.closes), entry
