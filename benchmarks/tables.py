@@ -25,7 +25,7 @@ OURS = """
 import atexit, re
 from netc.cli import main
 atexit.register(lambda: print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]))
-main(["predict", "model.safetensors", "{data}", "-o", "predicted.csv"])
+main(["predict", "model.safetensors", "{data}", "-o", "predicted.csv", *{options}])
 """
 PEER = """
 import pickle, pandas
@@ -75,7 +75,9 @@ def _peers() -> Iterator[Side]:
 def _memory_growth() -> float:
     header, rows = Path(_folder().name, "rows.csv").read_bytes().split(b"\n", 1)
     Path(_folder().name, "more.csv").write_bytes(header + b"\n" + rows * 5)
-    return int(_python(OURS.format(data="more.csv"))) / int(_python(OURS.format(data="rows.csv")))
+    # On one target: left to itself, the command would take Numba, and its memory, for the larger job only.
+    more, fewer = (OURS.format(data=data, options=["--target", "numpy"]) for data in ("more.csv", "rows.csv"))
+    return int(_python(more)) / int(_python(fewer))
 
 
 CASE = Case(
@@ -83,7 +85,7 @@ CASE = Case(
     title="netc predict on a million CSV rows, 11-100-1, whole process",
     unit="row",
     target=1,
-    ours=lambda: _side("netc", OURS.format(data="rows.csv")),
+    ours=lambda: _side("netc", OURS.format(data="rows.csv", options=[])),
     peers=_peers,
     tolerance=1e-5,
     group="command",

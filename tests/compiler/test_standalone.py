@@ -137,3 +137,24 @@ def test_what_is_too_deep_for_python_compiles_and_runs(target):
     symbols = ", ".join(f"s{number}" for number in range(10000))
     many = f"network Many {{ input c: {{{symbols}}}; output d: {{{symbols}}} = c -> softmax }}"
     assert netc.loads(many, target=target).predict({"c": "s9876"}) == "s9876"
+
+
+BY_PATH = """
+import importlib.util, sys
+for path in sys.argv[1:]:
+    spec = importlib.util.spec_from_file_location("model", path)
+    spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
+    print(module.Scale().forward(1.0), module.MODELS["Coin"]().states[0])
+"""
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_two_versions_of_a_module_load_by_path_and_keep_their_own_kernels(target, tmp_path):
+    paths = []
+    for factor in 2, 3:
+        (folder := tmp_path / str(factor)).mkdir()
+        paths.append(compiled(folder, f"network Scale {{ input x; output y = {factor} * x }}" + COIN, target))
+    for chosen in paths[:1], paths[1:], paths:  # The last run finds both in Numba's cache.
+        done = subprocess.run([sys.executable, "-c", BY_PATH, *chosen], capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+    assert [line.split()[0] for line in done.stdout.splitlines()] == ["2.0", "3.0"]

@@ -104,6 +104,12 @@ def _fit(x: Node, like: Node) -> Node:
     return build.broadcast(build.reshape(x, x.shape[extra:]), like.shape, like.rows)
 
 
+def is_first_largest(x: Node, axes: p.Shape) -> Node:
+    cells = tuple(size if axis in axes else 1 for axis, size in enumerate(x.shape))
+    positions = build.constant(np.arange(math.prod(cells)).reshape(cells))
+    return apply("equal", build.reduce(p.ArgMax(axes), x), positions)
+
+
 def _weigh(node: Node, at: int, t: Node) -> Node | None:
     """`t` times the partial, for the primitives whose derivative is a weight on each element."""
     match node.op:
@@ -111,10 +117,7 @@ def _weigh(node: Node, at: int, t: Node) -> Node | None:
             partial = PARTIALS[function][at]
             return partial(t, node, *node.args) if partial else None
         case p.Max(axes):
-            (x,) = node.args
-            cells = tuple(size if axis in axes else 1 for axis, size in enumerate(x.shape))
-            positions = build.constant(np.arange(math.prod(cells)).reshape(cells))
-            return _only_where(apply("equal", build.reduce(p.ArgMax(axes), x), positions), t)
+            return _only_where(is_first_largest(node.args[0], axes), t)
         case p.Chain(hmm, "log_partition") if at == 0:
             return _times(t, build.chain(p.Chain(hmm, "posterior"), *node.args))
         case p.Chain(hmm, "log_partition"):

@@ -1,8 +1,10 @@
 """Rewrites that come before differentiation, because the new form has the better derivative too."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 
+from netc.graph.derivatives import is_first_largest
 from netc.graph.rewrite import rewrite
 from netc.graph.simplify import TIDYING, training_is
 from netc_spec.ir import build
@@ -11,6 +13,17 @@ from netc_spec.ir.build import apply
 from netc_spec.ir.node import Node
 
 _MOVES_ELEMENTS = p.Reshape | p.Transpose | p.Slice | p.Gather | p.Concat | p.Broadcast
+
+
+def _log_of_the_others(z: Node, total: Node, axes: p.Shape) -> Node:
+    """`log(1 - softmax)`. Only the largest can round to 1, and for it the others are added up instead."""
+    is_largest = is_first_largest(z, axes)
+    others = apply("where", is_largest, -math.inf, z)
+    shift = apply("stop_gradient", build.reduce(p.Max(axes), others))
+    rest = build.reduce(p.Sum(axes), apply("exp", apply("subtract", others, shift)))
+    for_largest = apply("add", shift, apply("log", rest))
+    for_others = apply("log", apply("subtract", total, apply("where", is_largest, 0, apply("exp", z))))
+    return apply("subtract", apply("where", is_largest, for_largest, for_others), apply("log", total))
 
 
 def _stable_log(x: Node, of_complement: bool, depth: int = 8) -> Node | None:
@@ -22,6 +35,10 @@ def _stable_log(x: Node, of_complement: bool, depth: int = 8) -> Node | None:
             return z
         case Node(p.Map("divide"), (Node(p.Map("exp"), (z,)), total)) if not of_complement:
             return apply("subtract", z, apply("log", total))
+        case Node(p.Map("divide"), (Node(p.Map("exp"), (z,)) as e, Node(p.Sum(axes), (terms,)) as total)) if (
+            terms is e
+        ):
+            return _log_of_the_others(z, total, axes)
         case Node(p.Map("identity"), (inner,)) if depth:
             return _stable_log(inner, of_complement, depth - 1)
         case Node(op, args) if depth and isinstance(op, _MOVES_ELEMENTS):

@@ -5,7 +5,15 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from support.networks import assert_close, assert_same_state, flat, load, network, on_both_targets
+from support.networks import (
+    assert_close,
+    assert_gradients_match_differences,
+    assert_same_state,
+    flat,
+    load,
+    network,
+    on_both_targets,
+)
 
 pytestmark = on_both_targets
 
@@ -166,3 +174,16 @@ def test_threads_and_kept_results(target):
         kept = list(pool.map(model.forward, inputs))
     assert np.array_equal(flat(kept), flat(serial))
     assert np.array_equal(flat(inputs), flat(copies))
+
+
+def test_a_saturated_softmax_has_a_finite_binary_cross_entropy(target):
+    body = "input x: [3]; param w: [3] = [1, 1, 1]; output y = x * w -> softmax; loss binary_cross_entropy(y)"
+    model = network(body, target)
+    loss, gradients = model.backward([800.0, 0.0, -800.0], [0, 1, 0])
+    assert loss == pytest.approx(1600)
+    assert gradients["w"] == pytest.approx([1600, 0, 0])
+    x, y = np.array([0.3, -1.0, 0.3]), np.array([0.2, 1.0, 0.0])
+    chances = np.exp(x) / np.exp(x).sum()
+    assert model.backward(x, y)[0] == pytest.approx(-(y @ np.log(chances) + (1 - y) @ np.log(1 - chances)))
+    assert_gradients_match_differences(model, x, y)
+    assert model.trace(x, y)[1]["y"] == pytest.approx((chances - y) / (chances * (1 - chances)))

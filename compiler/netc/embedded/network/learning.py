@@ -134,6 +134,8 @@ class NetworkLearning(NetworkBase):
         return state | {f"fit/{key}": copy.deepcopy(value) for key, value in self._fit_state.items()}
 
     def restore(self, snapshot: Mapping[str, Any]) -> None:
+        if not isinstance(snapshot, Mapping):
+            raise TypeError(f"expected the dict that `snapshot` gives, not {type(snapshot).__name__}")
         updates = snapshot.get("updates", 0)
         if not isinstance(updates, int) or not 0 <= updates < 2**62:
             raise ValueError(f"the saved number of updates, {updates!r}, is not a whole number from 0")

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
+from netc.embedded.records import record
 from netc.embedded.vector.memory import Buffer, as_index
 from netc.embedded.vector.tile import Tile, register_grid
 from netc.embedded.vector.tiling import cut_blocks, lane_block, row_blocks
 from netc.embedded.vector.trace import shuffle_lanes, tracing
 
 
-@dataclass(frozen=True)
+@record(frozen=True)
 class BufferMatrix:
     buffer: Buffer
     row_step: int

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 
+from netc.embedded.records import record
 from netc.embedded.vector.arithmetic import tile_where
 from netc.embedded.vector.tile import Tile, VectorLanes, as_tile, lanewise, map_registers, register_grid
 from netc.embedded.vector.trace import call_llvm, llvm_suffix, llvm_type, shuffle_lanes, stack_slot, tracing
@@ -28,7 +29,7 @@ def lanes_in(mask: ir.Constant) -> list[int]:
     return [lane for lane, used in enumerate(mask.constant) if used.constant]
 
 
-@dataclass(frozen=True)
+@record(frozen=True)
 class TileIndex:
     """The positions of a tile: `start + offsets + step * lane`. Add indices, and multiply them by counts.
 
@@ -79,7 +80,7 @@ def as_index(position: Any) -> TileIndex:
     return position if isinstance(position, TileIndex) else TileIndex(0, np.array([position]))
 
 
-@dataclass(frozen=True)
+@record(frozen=True)
 class Buffer:
     """A flat run of numbers. Index it to read or write a tile."""
 

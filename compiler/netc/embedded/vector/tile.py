@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -11,10 +10,11 @@ import numpy as np
 from llvmlite import ir
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
+from netc.embedded.records import record
 from netc.embedded.vector.trace import llvm_type, splat, stack_slot, tracing
 
 
-@dataclass(frozen=True)
+@record(frozen=True)
 class VectorLanes:
     width: int
     masks: tuple[ir.Value | None, ...]

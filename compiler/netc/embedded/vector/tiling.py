@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from itertools import product
 from typing import Any
@@ -11,13 +11,14 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 
+from netc.embedded.records import record
 from netc.embedded.vector.control import loop, when
 from netc.embedded.vector.memory import TileIndex, lane_numbers
 from netc.embedded.vector.tile import Tile, VectorLanes
 from netc.embedded.vector.trace import tracing
 
 
-@dataclass(frozen=True)
+@record(frozen=True)
 class Portion:
     """As an extent: one team member's run of the blocks that cover `range(extent)`."""
 

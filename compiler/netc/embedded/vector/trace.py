@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 
+from netc.embedded.records import record
 
-@dataclass(frozen=True)
+
+@record(frozen=True)
 class KernelTrace:
     builder: ir.IRBuilder
     vector_width: int

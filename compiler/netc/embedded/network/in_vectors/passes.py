@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from netc.embedded.aligned import aligned_zeros
 from netc.embedded.columns import Array
 from netc.embedded.network.base import NetworkBase
+from netc.embedded.records import record
 from netc.embedded.vector.control import loop
 from netc.embedded.vector.matrix import BufferMatrix, by_lanes, by_rows
 from netc.embedded.vector.memory import Buffer
 from netc.embedded.vector.tiling import Portion
 
 
-@dataclass(frozen=True)
+@record(frozen=True)
 class KernelPass:
     body: Callable[..., None]
     shapes: tuple[tuple[int, ...], ...] = ()  # Of each result, for one example.
@@ -34,7 +34,7 @@ class KernelPass:
         return self.fixed + self.per_row * rows
 
 
-@dataclass(frozen=True)
+@record(frozen=True)
 class Workspace:
     memory: Buffer
     fixed: int
@@ -54,7 +54,7 @@ class Workspace:
         return by_lanes(self._per_row(offset, size), self.rows)
 
 
-@dataclass(frozen=True)
+@record(frozen=True)
 class ExampleChunk:
     """A fixed number of examples. A short chunk is filled up with copies of its last, at a share of 0."""
 
@@ -64,7 +64,7 @@ class ExampleChunk:
     keys: Buffer | None = None  # What seeds its noise.
 
 
-@dataclass(frozen=True)
+@record(frozen=True)
 class ChunkRun:
     """Chunks whose workspaces lie `spacing` apart, and the team that divides the products over them."""
 

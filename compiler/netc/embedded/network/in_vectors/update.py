@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from netc.embedded.network.optimizers import UpdateRule, clip_factor
+from netc.embedded.records import record
 from netc.embedded.vector.control import when
 from netc.embedded.vector.memory import Buffer, each_register
 from netc.embedded.vector.reductions import sum_of
@@ -18,7 +19,7 @@ from netc.embedded.vector.tile import Variable, as_tile
 from netc.embedded.vector.tiling import Portion, across_lanes, cut_blocks, in_lanes
 
 
-@dataclass(frozen=True)
+@record(frozen=True)
 class UpdatePlan:
     optimizer: UpdateRule
     size: int  # Of the weights that train.
@@ -40,7 +41,7 @@ def update_settings(optimizer: UpdateRule, settings: Any) -> tuple[Any, ...]:
     return (*limits, optimizer.numbers(settings))
 
 
-@dataclass(frozen=True)
+@record(frozen=True)
 class Descending:
     """Stands in for a gradient's buffer: what is added to it moves the weights at once."""
 
