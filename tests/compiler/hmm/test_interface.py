@@ -159,3 +159,17 @@ def test_one_infinity_in_a_long_sequence_is_found(position):
     x[position, 1] = -np.inf
     with pytest.raises(ValueError, match=f"position {position}: -inf"):
         load(VECTOR).log_likelihood(x)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_many_paths_can_be_read_one_by_one_or_end_to_end(target):
+    model = hmm("state A, B; states -> states", target)
+    a, b = [0, -9], [-9, 0]
+    paths = model.viterbi_many(scores=[[a, b], np.empty((0, 2)), [b]])
+    assert (paths.indices.tolist(), paths.lengths.tolist(), len(paths)) == ([0, 1, 1], [2, 0, 1], 3)
+    np.testing.assert_allclose(paths.log_probs, np.log([0.25, 1, 0.5]))
+    for read in (paths, [paths[0], paths[1], paths[-1]], paths[:1] + paths[1:]):
+        assert [path.names for path in read] == [["A", "B"], [], ["B"]]
+        assert [path.log_prob for path in read] == paths.log_probs.tolist()
+    with pytest.raises(IndexError):
+        paths[3]

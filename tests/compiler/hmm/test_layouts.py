@@ -1,5 +1,7 @@
 """Each way to store edges, with several blocks, checkpoints and threads, against plain log space."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 
@@ -77,6 +79,25 @@ def test_blocks_and_checkpoints_change_nothing(target, shape, spread, monkeypatc
             best = (best[:, None] + logs).max(axis=0) + row
         found = np.log(start[own[0]]) + logs[own[:-1], own[1:]].sum() + scores[steps, own].sum()
         assert found == pytest.approx(best.max(), rel=1e-12)
+
+
+@pytest.mark.parametrize(("stay", "most"), [(0.6, 1.1), (1 - 1e-12, 2)], ids=["merging", "apart"])
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_path_longer_than_the_record_is_computed_again_only_until_paths_merge(
+    target, stay, most, monkeypatch
+):
+    scores, paths, calls = np.random.default_rng(3).normal(0, 0.1 if most == 2 else 1, (3200, 5)), [], []
+    scores[-3:, 4] += 9
+    for budget in (2**20, 16 * 8 * 20):
+        monkeypatch.setattr(evidence, "HMM_RECORD_BYTES", budget)
+        recursions = recursions_of(SHAPES["small"][1], target)
+        forward, topology = recursions.forward, recursions.topology
+        recursions.block_rows, recursions.forward = 16, Mock(side_effect=forward)
+        probabilities = np.where(topology.sources == topology.targets, stay, (1 - stay) / 4)
+        paths.append(HmmLayer(recursions).path(scores, np.array([3200]), probabilities))
+        calls.append(recursions.forward.call_count)
+    np.testing.assert_array_equal(*paths)
+    assert calls[0] < calls[1] <= most * calls[0]
 
 
 @pytest.mark.parametrize("target", TARGETS)

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import repeat
 from typing import Any
 
 import numpy as np
 
 from netc.embedded.columns import Array, DataColumn, DataError, is_missing
 from netc.embedded.hmm.parameters import HmmSetting
-from netc.embedded.hmm.paths import StatePath
+from netc.embedded.hmm.paths import StatePath, StatePaths
 from netc.embedded.hmm.sampling import sample_path
 from netc.embedded.hmm.semirings import lifted
 from netc.embedded.hmm.sequences import HmmSequences, read_observations, read_scores
@@ -24,9 +23,10 @@ class HmmBase(HmmState):
 
     def viterbi(self, sequence: Any = None, *, scores: Any = None) -> StatePath:
         """The likeliest path. Ties go to the state declared first."""
-        return self._viterbi(self._one(sequence, scores))[0]
+        (path,) = self._viterbi(self._one(sequence, scores))
+        return path
 
-    def viterbi_many(self, sequences: Any = None, *, scores: Any = None) -> list[StatePath]:
+    def viterbi_many(self, sequences: Any = None, *, scores: Any = None) -> StatePaths:
         return self._viterbi(self._many(sequences, scores))
 
     def log_likelihood(self, sequence: Any = None, *, scores: Any = None) -> float:
@@ -114,10 +114,10 @@ class HmmBase(HmmState):
             raise ValueError(f"threads must be None or a whole number from 1 up, not {self.threads!r}")
         return Trellis(setting.weights, setting.evidence(data), data.lengths, self.threads)
 
-    def _viterbi(self, data: HmmSequences) -> list[StatePath]:
+    def _viterbi(self, data: HmmSequences) -> StatePaths:
         totals, path = self._trellis(data).best_paths()
         self._require_possible(data, totals)
-        return list(map(StatePath, data.split(path), totals.tolist(), repeat(self._groups())))
+        return StatePaths(path, data.lengths, totals, self._groups())
 
     def _posterior(self, data: HmmSequences) -> Array:
         trellis = self._trellis(data)

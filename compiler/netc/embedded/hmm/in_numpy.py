@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from netc.embedded.columns import Array
-from netc.embedded.hmm.recursions import HmmBlock, HmmRecursions, HmmRows
+from netc.embedded.hmm.recursions import HmmBlock, HmmMoves, HmmRecursions, HmmRows
 from netc.embedded.hmm.semirings import BEST_SEMIRING, SCALED_SEMIRING, LogSemiring
 from netc.embedded.hmm.topology import HmmTopology
 
@@ -55,9 +55,15 @@ class NumpyRecursions(HmmRecursions):
         return counts[:, : self.slots].copy()
 
     def forward(
-        self, semiring: LogSemiring, weights: Any, rows: HmmRows, block: HmmBlock, entry: Array, record: Any
+        self,
+        semiring: LogSemiring,
+        moves: HmmMoves,
+        rows: HmmRows,
+        block: HmmBlock,
+        entry: Array,
+        record: Any,
     ) -> tuple[Array, Array] | None:
-        schedule, (listed, matrix), size = HmmSchedule(block.bounds), weights, self.lanes
+        schedule, (listed, matrix), size = HmmSchedule(block.bounds), moves.weights, self.lanes
         best, count, index = semiring is BEST_SEMIRING, len(schedule.order), rows.picks[schedule.rows]
         pointers = np.zeros((len(index), size), np.intp) if best else None
         both = np.empty((2, len(index), self.pitch), self.dtype) if best or record is None else record
@@ -98,8 +104,10 @@ class NumpyRecursions(HmmRecursions):
             return None
         if pointers is not None and record is not None:
             record[schedule.rows] = pointers
-        lasts = filtered[schedule.lasts, :size] if block.closes else ahead.reshape(1, size)
-        return lasts[schedule.unsorted], totals[schedule.unsorted]
+        if not block.closes:
+            return ahead.reshape(1, size), totals
+        borders, logs = semiring.borders(semiring.times(filtered[schedule.lasts, :size], moves.exit))
+        return None if logs is None else (borders[schedule.unsorted], (totals + logs)[schedule.unsorted])
 
     def backward(
         self, semiring: LogSemiring, weights: Any, block: HmmBlock, record: Any, *results: Array

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,3 +51,33 @@ class StatePath:
         starts = [0, *(np.flatnonzero(steps[1:] != steps[:-1]) + 1).tolist()][: len(steps)]
         stops = [*starts[1:], len(steps)]
         return list(map(PathSegment, names[steps[starts]].tolist(), starts, stops))
+
+
+class StatePaths(Sequence[StatePath]):
+    """One path for each sequence. Their `indices` lie end to end, with `lengths` and `log_probs`."""
+
+    def __init__(
+        self, indices: Array, lengths: Array, log_probs: Array, groups: dict[str, tuple[str, ...]]
+    ) -> None:
+        self.indices, self.lengths, self.log_probs, self._groups = indices, lengths, log_probs, groups
+        self._ends = lengths.cumsum()
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def __getitem__(self, row: Any) -> Any:
+        if isinstance(row, slice):
+            return [self[each] for each in range(len(self))[row]]
+        stop = self._ends.item(row)
+        return StatePath(
+            self.indices[stop - self.lengths.item(row) : stop], self.log_probs.item(row), self._groups
+        )
+
+    def __iter__(self) -> Iterator[StatePath]:
+        for (start, stop), log_prob in zip(
+            pairwise([0, *self._ends.tolist()]), self.log_probs.tolist(), strict=True
+        ):
+            yield StatePath(self.indices[start:stop], log_prob, self._groups)
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} paths of {len(self.indices)} steps in all>"

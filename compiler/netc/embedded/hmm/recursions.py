@@ -48,7 +48,7 @@ class HmmMoves(NamedTuple):
     entry: Array
     """The first predicted row, scaled up by the log `entry_top`."""
     entry_top: Any
-    exit: Any
+    exit: Array
     """The weight of going from each state to end, scaled up by the log `exit_top`."""
     exit_top: Any
     empty: Any
@@ -95,12 +95,18 @@ class HmmRecursions:
         raise NotImplementedError
 
     def forward(
-        self, semiring: LogSemiring, weights: Any, rows: HmmRows, block: HmmBlock, entry: Array, record: Any
+        self,
+        semiring: LogSemiring,
+        moves: HmmMoves,
+        rows: HmmRows,
+        block: HmmBlock,
+        entry: Array,
+        record: Any,
     ) -> tuple[Array, Array] | None:
-        """Each sequence's last row and its log-scale, or None if the semiring lost a state.
+        """Where each sequence got to and its log-scale, or None if the semiring lost a state.
 
-        That row is the filtered one if the block closes, and else the predicted one. A `record` gets every
-        step's filtered and predicted rows, or for best paths its pointers to the step before.
+        That is the semiring's `borders` if the block closes, and else the predicted row. A `record` gets
+        every step's filtered and predicted rows, or for best paths its pointers to the step before.
         """
         raise NotImplementedError
 
@@ -149,7 +155,8 @@ class HmmWeights:
         topology, size = self.recursions.topology, self.recursions.topology.size
         exact = semiring if semiring is BEST_SEMIRING else LOG_SEMIRING
         opening = topology.opening.reach(exact, self.logs)
-        entry, leaving, empty = self._row(semiring, opening[:size]), (None, 0.0), 0.0
+        entry, empty = self._row(semiring, opening[:size]), 0.0
+        leaving = np.full(self.recursions.lanes, semiring.one), 0.0
         if topology.has_end:
             leaving = self._row(semiring, topology.closing.reach(exact, self.logs)[:size])
             empty = opening[topology.end]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -58,18 +58,11 @@ class HmmWalk:
                 first, top = lifted(entry)
                 first = semiring.of_log(first)
             rows = self.evidence(semiring, block, self.work)
-            if (
-                result := self.recursions.forward(semiring, moves.weights, rows, block, first, record)
-            ) is None:
-                continue
-            lasts, totals = result
-            if not block.closes:
-                return HmmReach(semiring, totals + top, semiring.log(lasts[0]))
-            if self.recursions.topology.has_end:
-                lasts, top = semiring.times(lasts, moves.exit), top + moves.exit_top
-            borders, logs = semiring.borders(lasts)
-            if logs is not None:
-                return HmmReach(semiring, totals + logs + top, borders)
+            if found := self.recursions.forward(semiring, moves, rows, block, first, record):
+                ends, totals = found
+                if block.closes:
+                    return HmmReach(semiring, totals + (top + moves.exit_top), ends)
+                return HmmReach(semiring, totals + top, semiring.log(ends[0]))
         raise AssertionError("the last semiring never loses a state")
 
     def forward(self, run: list[HmmBlock], entry: Array | None = None) -> Array:
@@ -84,15 +77,16 @@ class HmmWalk:
         """Takes the border of the step after the run, unless that closes, and gives that of its first."""
 
     def _record(self, at: int) -> Any:
+        """Where the forward pass records a block, if anywhere."""
         return self.ring[at % len(self.ring)] if at >= len(self.run) - len(self.ring) else None
 
-    def _in_reverse(self) -> Iterator[tuple[HmmBlock, HmmReach, Array]]:
+    def _kept_record(self, at: int) -> Array:
         """A block whose record was not kept is computed again, from its entry."""
-        for at in reversed(range(len(self.run))):
-            self._stop_if_abandoned()
-            if (record := self._record(at)) is None:
-                self.through(self.run[at], self.entries[at], record := self.ring[0])
-            yield self.run[at], self.reaches[at], record
+        self._stop_if_abandoned()
+        record: Array = self.ring[at % len(self.ring)]
+        if at < len(self.run) - len(self.ring):
+            self.through(self.run[at], self.entries[at], record)
+        return record
 
     def _stop_if_abandoned(self) -> None:
         if self.abandoned and self.abandoned.is_set():
@@ -100,7 +94,11 @@ class HmmWalk:
 
 
 class DecodingWalk(HmmWalk):
-    """Its border is the best path's state."""
+    """Its border is the best path's state.
+
+    Best paths to different states soon merge as they go back. So before the ring's pointers are overwritten,
+    they are followed from a guess, and only a block whose guessed border proves wrong is computed again.
+    """
 
     goes_back = True
 
@@ -111,12 +109,32 @@ class DecodingWalk(HmmWalk):
         self.semirings, self.ring, self.path = (BEST_SEMIRING,), work.pointers, path
 
     def back(self, border: Any = None) -> Any:
-        for block, reach, pointers in self._in_reverse():
-            steps = slice(block.start, block.stop)
-            path = np.empty(block.stop - block.start, np.int32) if self.path is None else self.path[steps]
-            self.recursions.trace(block, pointers, reach.ends if block.closes else border, path)
-            border = path[:1].copy()
+        for at in reversed(range(len(self.run))):
+            block = self.run[at]
+            if self.path is not None and at in self.guesses and self.guesses[at] == border[0]:
+                border = self.path[block.start : block.start + 1].copy()
+            else:
+                border = self._traced(
+                    block, self._kept_record(at), self.reaches[at].ends if block.closes else border
+                )
         return border
+
+    def _record(self, at: int) -> Any:
+        size = len(self.ring)
+        if not at:
+            self.guesses: dict[int, int] = {}
+        elif not at % size and self.path is not None:
+            border = BEST_SEMIRING.borders(self.entries[at][None])[0]
+            for earlier in reversed(range(at - size, at)):
+                self.guesses[earlier] = border[0]
+                border = self._traced(self.run[earlier], self.ring[earlier % size], border)
+        return self.ring[at % size]
+
+    def _traced(self, block: HmmBlock, pointers: Array, border: Array) -> Array:
+        steps = slice(block.start, block.stop)
+        path = np.empty(block.stop - block.start, np.int32) if self.path is None else self.path[steps]
+        self.recursions.trace(block, pointers, border, path)
+        return path[:1].copy()
 
 
 class SmoothingWalk(HmmWalk):
@@ -135,7 +153,8 @@ class SmoothingWalk(HmmWalk):
     def back(self, border: Any = None) -> Any:
         rows = self.run[0].sequences if self.is_apart else slice(1)
         firsts, lasts = self.recursions.border_counts(self.counts[rows])
-        for block, reach, record in self._in_reverse():
+        for at in reversed(range(len(self.run))):
+            block, reach, record = self.run[at], self.reaches[at], self._kept_record(at)
             border = reach.ends if block.closes else border.copy()
             if block.closes and self.recursions.topology.has_end:
                 lasts += border if self.is_apart else border.sum(axis=0)

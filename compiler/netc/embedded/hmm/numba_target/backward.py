@@ -87,16 +87,23 @@ def backward_kernel(semiring: LogSemiring, plan: EdgePlan, scratch: Any, *args: 
                 )
 
     with subnormals_flushed():
-        for n in loop(bounds.size - 1):
-            first, stop = bounds[n], Variable(bounds[n + 1] - closes)
+        uncounted = Variable(bounds[bounds.size - 1])
+        for n in loop(bounds.size - 2, -1, -1):
+            first, last, stop = bounds[n], bounds[n + 1] - 1, Variable(bounds[n + 1])
             for j in in_lanes(lanes):
-                posterior[(bounds[n + 1] - 1) * lanes + j] = owed[j] = borders[n * lanes + j]
+                posterior[last * lanes + j] = owed[j] = borders[n * lanes + j]
+            if defers:  # No edge leaves a last step, so one product may run on over several short sequences.
+                with when(closes > 0):
+                    for j in plan.each_node():
+                        filtered[last * pitch + j] = predicted[last * pitch + j] = 0.0
             for _ in loop_while(lambda: stop > first):  # noqa: B023
-                start = np.maximum(stop - PRODUCT_STEPS, first) if defers else first
-                for t in loop(stop - 1, start - 1, -1):
+                start = np.maximum(uncounted - PRODUCT_STEPS, first) if defers else first
+                for t in loop(np.minimum(stop - 1, last - closes), start - 1, -1):
                     step_back(t, n * counts_pitch)
                 if defers:
-                    count_products(start, stop.value, n * counts_pitch)
+                    with when((uncounted - start == PRODUCT_STEPS) | (start == 0) | (counts_pitch > 0)):
+                        count_products(start, uncounted.value, n * counts_pitch)
+                        uncounted.set(start)
                 stop.set(start)
             for j in in_lanes(lanes):
                 borders[n * lanes + j] = owed[j]

@@ -28,10 +28,12 @@ from netc.embedded.hmm.semirings import (
     LOG_SEMIRING,
     MOST_NEGATIVE,
     SCALED_SEMIRING,
+    SMALLEST_NORMAL,
     LogSemiring,
+    finite_or_zero,
 )
 from netc.embedded.vector.control import loop, loop_while, when
-from netc.embedded.vector.reductions import max_of
+from netc.embedded.vector.reductions import max_of, sum_of
 from netc.embedded.vector.team import subnormals_flushed
 from netc.embedded.vector.tile import Variable
 from netc.embedded.vector.tiling import across_lanes, in_lanes
@@ -119,6 +121,26 @@ class ForwardTrace:
                     ahead[j] = semiring.over(ahead[j], top)
                 total += semiring.log(top)
 
+    def close(self, leaving: Any, border: Any) -> Any:
+        """Takes `now` to the end. Writes the semiring's border, and gives the logarithm that goes with it."""
+        lanes, row, top = self.plan.lanes, self.ahead, 0.0
+        for j in in_lanes(lanes, 1 if self.is_log else 4):
+            row[j] = self.semiring.times(self.whole(self.now, j), leaving[j])
+        if self.semiring is not SCALED_SEMIRING:
+            top = max_of(row[j] for j in across_lanes(lanes))
+        if self.is_best:
+            firsts = (np.where(row[j] == top, self.companions[j], lanes - 1) for j in across_lanes(lanes))
+            border[0] = (-max_of(-each for each in firsts)).astype(np.int32)
+            return top
+        for j in in_lanes(lanes, 1) if self.is_log else ():
+            row[j] = np.exp(row[j] - finite_or_zero(top))
+        total = sum_of(row[j] for j in across_lanes(lanes))
+        if not self.is_log:
+            self.lost |= SCALED_SEMIRING.is_lost(total)
+        for j in self.plan.each_lane():
+            border[j] = row[j] / np.maximum(total, SMALLEST_NORMAL)
+        return top + np.log(total)
+
     def _arrivals(self, bundle: EdgeBundle, weights: Any) -> tuple[Any, ...]:
         """The value and the companion that the edges into some states give them."""
 
@@ -143,12 +165,8 @@ class ForwardTrace:
 
 def forward_kernel(semiring: LogSemiring, plan: EdgePlan, scratch: Any, edges: Any, *args: Any) -> Any:
     """Gives 1 if a state was lost. With `keeps` at 0, the record needs room for only one step."""
-    (table, tops, picks), bounds, closes, entry, record, keeps, lasts, totals = args
+    (table, tops, picks), bounds, closes, entry, leaving, record, keeps, lasts, states, totals = args
     lanes, pitch, trace = plan.lanes, plan.pitch, ForwardTrace(semiring, plan, scratch, edges)
-
-    def leave(row: WorkingRow, n: Any) -> None:
-        for j in in_lanes(lanes, 1):
-            lasts[n * lanes + j] = trace.whole(row, j)
 
     with subnormals_flushed():
         for n in loop(totals.size):
@@ -169,8 +187,11 @@ def forward_kernel(semiring: LogSemiring, plan: EdgePlan, scratch: Any, edges: A
                     trace.rescale(total)
                 step += 1
             with when(closes > 0):
-                leave(trace.now, n)
+                total += trace.close(
+                    leaving, states.part(n, 1) if trace.is_best else lasts.part(n * lanes, lanes)
+                )
             with when(closes == 0):
-                leave(trace.ahead, n)
+                for j in in_lanes(lanes, 1):
+                    lasts[n * lanes + j] = trace.whole(trace.ahead, j)
             totals[n] = total
     return trace.lost.value

@@ -21,7 +21,7 @@ from netc.embedded.hmm.numba_target.emission_kernels import (
 from netc.embedded.hmm.numba_target.forward import forward_kernel
 from netc.embedded.hmm.numba_target.layouts import HMM_LANES, TableLayout
 from netc.embedded.hmm.numba_target.rows import HMM_STACK_ROW, HMM_WORKING_ROWS, EdgePlan
-from netc.embedded.hmm.recursions import HmmBlock, HmmRecursions, HmmRows
+from netc.embedded.hmm.recursions import HmmBlock, HmmMoves, HmmRecursions, HmmRows
 from netc.embedded.hmm.semirings import BEST_SEMIRING, LogSemiring
 from netc.embedded.hmm.topology import HmmTopology
 from netc.embedded.vector.jit import compiled
@@ -62,7 +62,8 @@ class EdgeTables:
 
     def filled(self, weights: Array, zero: float) -> tuple[Array, ...]:
         table = aligned_zeros((self.size,))
-        table[:] = zero
+        if zero:
+            table[:] = zero
         table[self.slots] = weights
         return table[: self.split], self.links[0], table[self.split :], self.links[1]
 
@@ -89,8 +90,9 @@ class NumbaRecursions(HmmRecursions):
         self.into = EdgeTables(layout, inner, targets, sources, *sizes)
         self.out_of = EdgeTables(layout, inner, sources, targets, *sizes)
         self.slots = self.out_of.size
-        # A block's rows fit the second cache, and its work ends within a fraction of a second.
-        self.block_rows = max(min(2**16 // self.pitch, 2**27 // self.slots), 64)
+        # A block's rows stay in cache, and its work ends within a fraction of a second. Threads
+        # wait for each other's Python between blocks, but a lost state sends a whole block to logarithms.
+        self.block_rows = max(min(2**18 // self.pitch, 2**27 // self.slots, 2**15), 64)
         self.block_sequences = self.block_rows
 
     def members(self, steps: int, threads: int | None) -> int:
@@ -107,17 +109,25 @@ class NumbaRecursions(HmmRecursions):
         return counts.take(self.out_of.slots, axis=1)
 
     def forward(
-        self, semiring: LogSemiring, weights: Any, rows: HmmRows, block: HmmBlock, entry: Array, record: Any
+        self,
+        semiring: LogSemiring,
+        moves: HmmMoves,
+        rows: HmmRows,
+        block: HmmBlock,
+        entry: Array,
+        record: Any,
     ) -> tuple[Array, Array] | None:
         count, keeps = len(block.bounds) - 1, int(record is not None)
         if record is None and semiring is BEST_SEMIRING:
             record = np.empty((1, self.lanes), np.min_scalar_type(self.lanes - 1))
         elif record is None:
             record = aligned_zeros((2, 1, self.pitch))
-        results = np.empty((count, self.lanes)), np.empty(count)
+        lasts, states, totals = np.empty((count, self.lanes)), np.empty(count, np.int32), np.empty(count)
         run = specialised(forward_kernel, semiring, self.into.plan)
-        steps = tuple(rows), block.bounds, int(block.closes), entry
-        return None if run(self.into.scratch(), weights[0], *steps, record, keeps, *results) else results
+        steps = tuple(rows), block.bounds, int(block.closes), entry, moves.exit
+        if run(self.into.scratch(), moves.weights[0], *steps, record, keeps, lasts, states, totals):
+            return None
+        return states if semiring is BEST_SEMIRING and block.closes else lasts, totals
 
     def backward(
         self, semiring: LogSemiring, weights: Any, block: HmmBlock, record: Any, *results: Array
