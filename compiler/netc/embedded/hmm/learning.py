@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence, Sized
 from typing import Any, ClassVar
 
 import numpy as np
@@ -60,6 +60,8 @@ class HmmLearning(HmmBase):
         return HmmUpdater(self._parameters, self.inputs, self._fixed, self._fixed_edges)
 
     def _listed(self, sequences: Any, labels: Any) -> tuple[Any, Any]:
+        if isinstance(sequences, Iterator):
+            sequences = list(sequences)
         if is_one_sequence(sequences, self.inputs):
             return [sequences], None if labels is None else [labels]
         return sequences, labels
@@ -70,7 +72,7 @@ class HmmLearning(HmmBase):
         return values, lengths, None if labels is None else self._read_labels(labels, lengths)
 
     def _read_labels(self, labels: Sequence[Any], lengths: Array) -> Array:
-        if isinstance(labels, str) or len(labels) != len(lengths):
+        if isinstance(labels, str) or not isinstance(labels, Sized) or len(labels) != len(lengths):
             raise ValueError(f"expected a list with the labels of each of the {len(lengths)} sequences")
         column = DataColumn("labels", symbols=self.states, allows_missing=True)
         parts = [

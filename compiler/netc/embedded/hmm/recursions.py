@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,9 +10,10 @@ from netc.embedded.aligned import aligned_zeros
 from netc.embedded.columns import Array
 from netc.embedded.hmm.semirings import BEST_SEMIRING, LOG_SEMIRING, LogSemiring, lifted
 from netc.embedded.hmm.topology import HmmTopology
+from netc.embedded.records import record
 
 
-@dataclass(slots=True)
+@record(slots=True)
 class HmmBlock:
     """Steps `start` to `stop`: whole sequences, or a piece of one. None of them is empty."""
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from netc.embedded.columns import Array
+from netc.embedded.records import record
 
 SMALLEST_NORMAL = 2.0**-1022
 MOST_NEGATIVE = -1e308
@@ -25,7 +25,7 @@ def lifted(logs: Array) -> tuple[Array, Any]:
     return (logs - top, top) if top > MOST_NEGATIVE else (logs, 0.0)
 
 
-@dataclass(frozen=True)
+@record(frozen=True)
 class LogSemiring:
     """Sums over paths in logarithms, which no range of numbers can break."""
 
@@ -75,7 +75,7 @@ class LogSemiring:
         return np.exp(brought - predicted) * posterior
 
 
-@dataclass(frozen=True)
+@record(frozen=True)
 class BestSemiring(LogSemiring):
     """The best path, in logarithms."""
 
@@ -87,7 +87,7 @@ class BestSemiring(LogSemiring):
         return states.astype(np.int32), lasts[np.arange(len(states)), states]
 
 
-@dataclass(frozen=True)
+@record(frozen=True)
 class ScaledSemiring(LogSemiring):
     """Sums over paths in plain numbers: many times faster, and as exact until a state `is_lost`.
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import chain, pairwise
 from typing import Any
 
@@ -21,9 +20,10 @@ from netc.embedded.columns import (
     is_missing,
 )
 from netc.embedded.network.fields import field_names, find_values
+from netc.embedded.records import record
 
 
-@dataclass
+@record()
 class HmmSequences:
     lengths: Array
     inputs: tuple[Array, ...] = ()
@@ -87,9 +87,10 @@ def as_steps(values: Any, column: DataColumn, row: int) -> Any:
     size = math.prod(column.shape)
     if array.ndim == 1 and size > 1 and all(map(is_missing, array.tolist())):
         return np.full((len(array), *column.shape), np.nan)
-    if not array.ndim or not (
-        array.shape[1:] in (column.shape, (*column.shape, 1)) or array.ndim == size == 1
-    ):
+    if not array.ndim:
+        kind = type(values).__name__
+        raise ValueError(f"{column.name!r} in sequence {row} must be an array or a list of steps, not {kind}")
+    if not (array.shape[1:] in (column.shape, (*column.shape, 1)) or array.ndim == size == 1):
         wanted = ", ".join(map(str, ("steps", *column.shape)))
         raise ValueError(
             f"{column.name!r} in sequence {row} must have the shape ({wanted}), not {array.shape}"

@@ -89,8 +89,14 @@ class Trellis:
         record, size = walk.work.sums[0], self.recursions.topology.size
         with np.errstate(all="ignore"):
             for block in long_run(0, self.steps, self.recursions.block_rows, slice(1), False):
-                semiring, _, entry = walk.through(block, entry, record)
-                visit(slice(block.start, block.stop), semiring.shares(record[0, : block.bounds[1], :size])[0])
+                rows, reach = record[0, : block.bounds[1], :size], walk.through(block, entry, record)
+                shares, logs = reach.semiring.borders(rows)
+                if logs is None:  # States that lead only to end leave no predicted row to show them lost.
+                    walk.semirings = (LOG_SEMIRING,)
+                    reach = walk.through(block, entry, record)
+                    shares, _ = LOG_SEMIRING.shares(rows)
+                visit(slice(block.start, block.stop), shares)
+                entry = reach.ends
         self.recursions.idle_workspaces.append(walk.work)
         return entry
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,12 +10,13 @@ from netc.embedded.columns import Array, DataColumn
 from netc.embedded.hmm.distributions.base import HmmEstimate
 from netc.embedded.hmm.distributions.ranges import ALL_CHANCES, COVARIANCE_MATRIX, ONE_CHANCE
 from netc.embedded.hmm.parameters import HmmParameters
+from netc.embedded.records import record
 
 # With fewer expected observations than this, a parameter keeps its value.
 LEAST_COUNT = 1e-10
 
 
-@dataclass
+@record()
 class HmmStatistics:
     """All that an update needs to know of the data. Those of several parts add up to those of the whole."""
 

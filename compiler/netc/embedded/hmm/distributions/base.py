@@ -13,6 +13,10 @@ from netc.embedded.hmm.recursions import HmmRecursions
 
 HmmArguments = dict[str, Array]
 
+# The scaled pass may give this much posterior to a state that has next to none. Beside a count that is
+# nothing, but not as the weight of a far outlier, so statistics that have no bound leave it out.
+LEAST_POSTERIOR = 2.0**-59
+
 
 class HmmEstimate(NamedTuple):
     """An argument's best value is `total / seen`. Tied arguments add both up first, each times `weight`."""
@@ -83,6 +87,7 @@ class ElementwiseDistribution(HmmDistribution):
 
     kinds: ClassVar[int] = 2
     """How many statistics there are: the count, and then the `moments`."""
+    least_weight: ClassVar[float] = LEAST_POSTERIOR
 
     def features(self, x: Array) -> Array:
         """`[step, component, kind]`: the value, and then anything else about it that the formulas need."""
@@ -105,7 +110,8 @@ class ElementwiseDistribution(HmmDistribution):
 
     def observed_moments(self, weight: Any, features: Any, coefficients: Any) -> list[Any]:
         missing = np.isnan(features[0])
-        weight, value = np.where(missing, 0.0, weight), np.where(missing, 0.0, features[0])
+        weight = np.where(missing | (weight < self.least_weight), 0.0, weight)
+        value = np.where(missing, 0.0, features[0])
         return [weight, *(weight * each for each in self.moments(value, *features[1:], *coefficients))]
 
     def prepare(self, **arguments: Array) -> Array:

@@ -12,6 +12,7 @@ from netc.embedded.hmm.distributions.ranges import ONE_CHANCE
 class BernoulliDistribution(ElementwiseDistribution):
     arguments: ClassVar = {"p": ONE_CHANCE}
     support = "0 or 1"
+    least_weight = 0.0
 
     def outside(self, x: Array) -> Array:
         return np.asarray((x != 0) & (x != 1))

@@ -29,7 +29,8 @@ class ExponentialDistribution(ElementwiseDistribution):
 
     def settle(self, argument: str, ratio: Array, sums: Array, old: HmmArguments) -> tuple[Array, Any]:
         count, total = sums.sum(axis=0)
-        mean, collapsed = floored(ratio, 1e-10 * np.where(total > 0, total / count, 1), 1 / old["rate"])
+        floor = np.where(ratio > 0, 0, 1e-10 * np.where(total > 0, total / count, 1))
+        mean, collapsed = floored(ratio, floor, 1 / old["rate"])
         return 1 / mean, collapsed
 
     def guess(self, x: Array, weights: Array, size: int, random: np.random.Generator) -> HmmArguments:

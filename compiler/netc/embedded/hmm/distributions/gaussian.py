@@ -16,10 +16,11 @@ from netc.embedded.hmm.distributions.base import (
 from netc.embedded.hmm.distributions.ranges import ANY_NUMBER, POSITIVE_NUMBER
 
 
-def spread_floor(counts: Array, firsts: Array, seconds: Array, means: Array) -> Array:
-    """The least standard deviation of each component, in the data's own units.
+def spread_floor(spreads: Array, means: Array, counts: Array, firsts: Array, seconds: Array) -> Array:
+    """The least value for each of these estimated standard deviations, in the data's own units.
 
-    It is a tiny share of the spread within states; or, if that is zero too, of the whole spread or the mean.
+    One that stands clear of its own state's rounding needs none, however wide or far the other states are.
+    Else it is a tiny share of the spread within states; or, if that is zero, of the whole spread or the mean.
     """
     shifts = np.where(counts > 0, firsts / counts, 0)
     overall = np.nan_to_num((counts * (means + shifts)).sum(axis=0) / counts.sum(axis=0))
@@ -28,7 +29,9 @@ def spread_floor(counts: Array, firsts: Array, seconds: Array, means: Array) -> 
         for squares in (seconds - firsts * shifts, counts * (means + shifts - overall) ** 2)
     )
     floor = np.maximum(np.maximum(1e-6 * within, 1e-10 * between), 1e-12 * np.abs(overall))
-    return np.where(floor > 0, floor, 1e-12)
+    floor = np.where(floor > 0, floor, 1e-12)
+    rounding = np.maximum(1e-12 * np.abs(means + shifts), 1e-7 * np.abs(shifts))
+    return np.where(spreads > np.maximum(rounding, 1e-100 * floor), 0.0, floor)
 
 
 def overall_spread(x: Array) -> Array:
@@ -68,9 +71,8 @@ class GaussianDistribution(ElementwiseDistribution):
     def settle(self, argument: str, ratio: Array, sums: Array, old: HmmArguments) -> tuple[Array, Any]:
         if argument == "mean":
             return old["mean"] + ratio, False
-        counts, firsts, seconds = sums.swapaxes(0, 1)
-        floor = spread_floor(counts, firsts, seconds, old["mean"])
-        return floored(np.sqrt(ratio.clip(0)), floor, old["std"])
+        spreads = np.sqrt(ratio.clip(0))
+        return floored(spreads, spread_floor(spreads, old["mean"], *sums.swapaxes(0, 1)), old["std"])
 
     def guess(self, x: Array, weights: Array, size: int, random: np.random.Generator) -> HmmArguments:
         return {"mean": weighted_means(x, weights), "std": overall_spread(x)}

@@ -7,7 +7,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from netc.embedded.columns import Array
-from netc.embedded.hmm.distributions.base import HmmArguments, HmmDistribution, HmmEstimate, weighted_means
+from netc.embedded.hmm.distributions.base import (
+    LEAST_POSTERIOR,
+    HmmArguments,
+    HmmDistribution,
+    HmmEstimate,
+    weighted_means,
+)
 from netc.embedded.hmm.distributions.gaussian import overall_spread, spread_floor
 from netc.embedded.hmm.distributions.ranges import ANY_NUMBER, COVARIANCE_MATRIX
 from netc.embedded.hmm.recursions import HmmRecursions
@@ -67,6 +73,7 @@ class MultivariateGaussianDistribution(HmmDistribution):
             columns, lacking = x[steps].T.copy(), np.flatnonzero(~seen)
             deviations = np.ones((len(columns) + 1, columns.shape[1]))
             for state, (mean, cov, own) in enumerate(zip(means, covs, weights[steps].T.copy(), strict=True)):
+                own *= own >= LEAST_POSTERIOR
                 np.subtract(columns, mean[:, None], out=deviations[:-1])
                 if len(lacking):  # They count as their mean and covariance given the observed ones.
                     slopes = np.linalg.solve(cov[seen][:, seen], cov[seen][:, lacking]).T
@@ -91,7 +98,8 @@ class MultivariateGaussianDistribution(HmmDistribution):
         seconds, variances, before = (
             np.diagonal(each, axis1=1, axis2=2) for each in (sums, ratio, old["cov"])
         )
-        floor = spread_floor(sums[:, -1:, -1], sums[:, :-1, -1], seconds[:, :-1], old["mean"])
+        moments = sums[:, -1:, -1], sums[:, :-1, -1], seconds[:, :-1]
+        floor = spread_floor(np.sqrt(variances.clip(0)), old["mean"], *moments)
         scales = np.sqrt(np.fmax(variances, np.minimum(floor**2, before)))[:, None]
         correlations = np.nan_to_num((ratio + ratio.mT) / 2 / scales / scales.mT)
         np.einsum("sii->si", correlations)[:] = 1

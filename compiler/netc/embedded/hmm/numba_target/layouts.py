@@ -8,13 +8,13 @@ slots, and the `links` that its kernel reads. A state's neighbours always come i
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from netc.embedded.columns import Array
+from netc.embedded.records import record
 from netc.embedded.vector.control import loop
 from netc.embedded.vector.tiling import cut_blocks, in_lanes
 
@@ -32,7 +32,7 @@ class EdgeBundle(NamedTuple):
     edge: Callable[[Any], tuple[Any, Any]]
 
 
-@dataclass(frozen=True)
+@record(frozen=True)
 class DenseLayout:
     """Every state has a slot for every neighbour, whose value one broadcast gives to all lanes."""
 
@@ -58,7 +58,7 @@ class DenseLayout:
                 yield EdgeBundle(lane + panel, self.depth, partial(edge, lane + panel * self.depth, width))
 
 
-@dataclass(frozen=True)
+@record(frozen=True)
 class BandLayout:
     """Neighbours lie at a few distances, as in left-to-right models, so one load gives a vector of them."""
 
@@ -81,7 +81,7 @@ class BandLayout:
             yield EdgeBundle(lane, self.depth, partial(edge, lane))
 
 
-@dataclass(frozen=True)
+@record(frozen=True)
 class TableLayout:
     """Each slice of `width` states lists its neighbours, and is as deep as its busiest state needs."""
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
@@ -13,6 +12,7 @@ from llvmlite import ir
 
 from netc.embedded.hmm.numba_target.layouts import EdgeBundle, TableLayout
 from netc.embedded.hmm.semirings import LOG_SEMIRING, LogSemiring
+from netc.embedded.records import record
 from netc.embedded.vector.control import loop
 from netc.embedded.vector.memory import Buffer
 from netc.embedded.vector.tile import Tile, Variable, as_tile, register_grid
@@ -26,7 +26,7 @@ EXPONENTIAL_COST = 30
 HMM_STACK_ROW = 64
 
 
-@dataclass(frozen=True)
+@record(frozen=True)
 class EdgePlan:
     """All that a kernel knows of a model when it is compiled, for one direction."""
 
@@ -65,7 +65,7 @@ class EdgePlan:
         return rows
 
 
-@dataclass(frozen=True)
+@record(frozen=True)
 class WorkingRow:
     """A value for each node, with margins on both sides that hold something harmless."""
 
