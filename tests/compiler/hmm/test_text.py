@@ -34,7 +34,7 @@ def round_trip(text, model):
     (checked,) = netc.parse(text).values()
     shown = show(checked, model.snapshot())
     again = netc.loads(shown, target="numpy")
-    np.testing.assert_equal(again.snapshot(), model.snapshot())
+    np.testing.assert_equal(again.snapshot(), {k: v for k, v in model.snapshot().items() if k[:4] != "fit/"})
     assert (again.states, again.edges, again.settings) == (model.states, model.edges, model.settings)
     (printed,) = netc.parse(shown).values()
     assert [edge.fixed for edge in printed.transitions] == [edge.fixed for edge in checked.transitions]

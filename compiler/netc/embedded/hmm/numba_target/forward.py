@@ -19,7 +19,6 @@ from netc.embedded.hmm.numba_target.rows import (
     fold_edges,
     in_any_lane,
     larger_of,
-    largest_over_edges,
     sum_over_edges,
     vectors_at_once,
 )
@@ -152,15 +151,15 @@ class ForwardTrace:
             wins = (b[0] > a[0]) | ((b[0] == a[0]) & (b[1] < a[1])) if self.plan.silent else b[0] > a[0]
             return larger_of(a[0], b[0]), np.where(wins, b[1], a[1])
 
-        def factor(slot: Any, source: Any) -> Any:
-            return np.exp(brought(slot, source) - larger_of(MOST_NEGATIVE, top)) * self.companions[source]
+        def joined(a: Any, b: Any) -> Any:
+            top, wins = larger_of(a[0], b[0]), b[0] > a[0]
+            share = np.exp(np.where(wins, a[0], b[0]) - larger_of(MOST_NEGATIVE, top))
+            return top, np.where(wins, b[1], a[1]) + np.where(wins, a[1], b[1]) * share
 
-        if self.is_best:
-            return fold_edges(bundle, lambda slot, i: (brought(slot, i), self.companions[i]), better, 2)
-        if not self.is_log:
+        if self.semiring is SCALED_SEMIRING:
             return sum_over_edges(bundle, brought), 0.0
-        top = largest_over_edges(bundle, brought)
-        return top, sum_over_edges(bundle, factor, EXPONENTIAL_COST)
+        combine, cost = (better, 2) if self.is_best else (joined, EXPONENTIAL_COST)
+        return fold_edges(bundle, lambda slot, i: (brought(slot, i), self.companions[i]), combine, cost)
 
 
 def forward_kernel(semiring: LogSemiring, plan: EdgePlan, scratch: Any, edges: Any, *args: Any) -> Any:
