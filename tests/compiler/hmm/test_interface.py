@@ -63,7 +63,7 @@ def test_all_forms_of_a_sequence_mean_the_same(body):
     ("body", "sequence", "words"),
     [
         ("symbols", np.array([["x", "y"]]), r"must have the shape \(steps\), not \(1, 2\)"),
-        ("symbols", 3, "must have the shape"),
+        ("symbols", 3, "a list of steps, not int"),
         ("symbols", None, "either observations or scores"),
         ("symbols", {"t": "xy"}, "expected 's'"),
         (PAIR, [1, 2, 3], "a mapping or a matrix"),
@@ -173,3 +173,11 @@ def test_many_paths_can_be_read_one_by_one_or_end_to_end(target):
         assert [path.log_prob for path in read] == paths.log_probs.tolist()
     with pytest.raises(IndexError):
         paths[3]
+
+
+def test_a_vocabulary_learns_bytes_as_the_characters_that_it_reads():
+    models = [hmm("input w: vocabulary(3); state A: w ~ categorical; A -> A", "numpy") for _ in range(2)]
+    for model, sequences in zip(models, (b"abcacc", iter([list("abca"), list("cc")])), strict=True):
+        model.fit(sequences, smoothing=0)
+        assert model.inputs[0].symbols == ("c", "a", "b")
+        assert model.log_likelihood(b"a") == pytest.approx(np.log(1 / 3))

@@ -66,6 +66,8 @@ def steps_by_input(sequence: Any, columns: Sequence[DataColumn]) -> list[Any]:
 
 def as_steps(values: Any, column: DataColumn, row: int) -> Any:
     """A `str`, `bytes` or flat list of symbols, or an array with the input's shape after the steps."""
+    if column.vocabulary and isinstance(values, bytes | bytearray):
+        return values.decode("latin-1")
     if column.is_category and isinstance(values, str | bytes | bytearray):
         return values
     if isinstance(values, list | tuple):

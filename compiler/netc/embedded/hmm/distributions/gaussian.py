@@ -42,6 +42,19 @@ def overall_spread(x: Array) -> Array:
     return np.where(spread > 1e-12 * np.abs(mean), spread, np.where(mean != 0, np.abs(mean), 1))
 
 
+def starting_shares(x: Array, weights: Array) -> tuple[Array, Array]:
+    """The weights to take starting means by, and the standard deviation to start from.
+
+    That of all the data leaves training the most freedom. But beside a far outlier it would make the other
+    states alike for good, so then each keeps to the steps that favour it, with a few times their spread.
+    """
+    spread, own = overall_spread(x), weights - weights.min(axis=1, keepdims=True)
+    centres = weighted_means(x, own)[own.argmax(axis=1)]
+    (within,) = np.sqrt(weighted_means((x - centres) ** 2, own.max(axis=1, keepdims=True)))
+    is_tight = (1e-12 * np.abs(centres).min(axis=0) < within) & (30 * within < spread)
+    return np.where(is_tight.any() & own.any(axis=0), own, weights), np.where(is_tight, 3 * within, spread)
+
+
 class GaussianDistribution(ElementwiseDistribution):
     """Its moments are about the current mean, so a large mean costs a small variance no digits."""
 
@@ -75,7 +88,8 @@ class GaussianDistribution(ElementwiseDistribution):
         return floored(spreads, spread_floor(spreads, old["mean"], *sums.swapaxes(0, 1)), old["std"])
 
     def guess(self, x: Array, weights: Array, size: int, random: np.random.Generator) -> HmmArguments:
-        return {"mean": weighted_means(x, weights), "std": overall_spread(x)}
+        weights, spread = starting_shares(x, weights)
+        return {"mean": weighted_means(x, weights), "std": spread}
 
     def sample(self, random: np.random.Generator, states: Array, **arguments: Array) -> Array:
         return np.asarray(random.normal(arguments["mean"][states], arguments["std"][states]))

@@ -12,7 +12,7 @@ from netc.embedded.hmm.distributions.base import (
     draw_positions,
     weighted_means,
 )
-from netc.embedded.hmm.distributions.gaussian import GaussianDistribution, overall_spread
+from netc.embedded.hmm.distributions.gaussian import GaussianDistribution, starting_shares
 from netc.embedded.hmm.distributions.ranges import ALL_CHANCES, ANY_NUMBER, POSITIVE_NUMBER
 from netc.embedded.hmm.recursions import HmmRecursions
 from netc.embedded.hmm.semirings import SMALLEST_NORMAL, finite_or_zero
@@ -85,7 +85,7 @@ class GaussianMixtureDistribution(HmmDistribution):
 
     def guess(self, x: Array, weights: Array, size: int, random: np.random.Generator) -> HmmArguments:
         """Cuts each state's share of the data into equal slabs, along a random direction."""
-        spread = overall_spread(x)
+        weights, spread = starting_shares(x, weights)
         centred = np.nan_to_num(x - weighted_means(x, np.ones((len(x), 1))))
         order = np.argsort(centred / spread @ np.abs(random.normal(size=size)) * random.choice([-1, 1]))
         x, weights = x[order], weights[order]

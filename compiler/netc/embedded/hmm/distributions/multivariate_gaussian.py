@@ -14,7 +14,7 @@ from netc.embedded.hmm.distributions.base import (
     HmmEstimate,
     weighted_means,
 )
-from netc.embedded.hmm.distributions.gaussian import overall_spread, spread_floor
+from netc.embedded.hmm.distributions.gaussian import spread_floor, starting_shares
 from netc.embedded.hmm.distributions.ranges import ANY_NUMBER, COVARIANCE_MATRIX
 from netc.embedded.hmm.recursions import HmmRecursions
 
@@ -109,7 +109,8 @@ class MultivariateGaussianDistribution(HmmDistribution):
         return (correlations + (lifts + lifts.mT) / 2) * (scales * scales.mT), collapsed[:, None, None]
 
     def guess(self, x: Array, weights: Array, size: int, random: np.random.Generator) -> HmmArguments:
-        return {"mean": weighted_means(x, weights), "cov": np.diag(overall_spread(x) ** 2)}
+        weights, spread = starting_shares(x, weights)
+        return {"mean": weighted_means(x, weights), "cov": np.diag(spread**2)}
 
     def sample(self, random: np.random.Generator, states: Array, **arguments: Array) -> Array:
         x = random.normal(size=(len(states), arguments["mean"].shape[1]))
