@@ -35,16 +35,10 @@ def generate(hmm: Hmm, options: Options, names: Names, snapshot: Mapping[str, An
         "_open_edges": _positions(at for at, edge in enumerate(hmm.transitions) if not edge.given),
         "_last_states": _positions(topology.last_states() or ()),
     }
-    groups: list[Mapping[str, Any]] = [
-        public,
-        model,
-        learning if learns else {},
-        {
-            f"_trained: {_TABLE}": {
-                key: each for key, each in (snapshot or {}).items() if not key.startswith("fit/")
-            }
-        },
-    ]
+    # The state of the last fit belongs to the runtime, not to the class.
+    trained = {key: each for key, each in (snapshot or {}).items() if not key.startswith("fit/")}
+    groups: list[Mapping[str, Any]] = [public, model, learning if learns else {}]
+    groups.append({f"_trained: {_TABLE}": trained})
     lines = [[literal(value, 4, f"{key} = ") for key, value in group.items() if value] for group in groups]
     definition = render(
         "hmm/class.py.jinja",

@@ -4,6 +4,7 @@ import json
 import keyword
 import re
 import textwrap
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Any
@@ -102,9 +103,7 @@ class _Printer:
         yield from lines.values()
 
     def states(self) -> Iterator[str]:
-        sizes = dict.fromkeys((state.family for state in self.hmm.states), 0)
-        for state in self.hmm.states:
-            sizes[state.family] += 1
+        sizes = Counter(state.family for state in self.hmm.states)
         for _, run in groupby(self.hmm.states, self._form):
             states = list(run)
             family, kind = states[0].family, "silent" if states[0].silent else "state"

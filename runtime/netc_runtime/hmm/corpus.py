@@ -56,8 +56,11 @@ class DaskCorpus:
     """
 
     def __init__(self, model: Any, sequences: Any, labels: Any) -> None:
-        import dask
+        import dask.bag
 
+        if not isinstance(sequences, dask.bag.Bag):
+            kind = type(sequences).__name__
+            raise ValueError(f"expected a dask.bag of whole sequences, not a Dask {kind}")
         self.dask = dask
         parts = dask.persist(*map(dask.delayed(list), sequences.to_delayed()))
         if labels is not None and getattr(labels, "npartitions", None) != len(parts):

@@ -14,6 +14,9 @@ from netc_runtime.hmm.baum_welch import Run, Settings
 from netc_runtime.hmm.corpus import Corpus
 from netc_runtime.progress import progress_bar
 
+Watcher = Callable[[dict[str, Any]], object]
+"""Gets each entry of the history, while the model holds the best values so far."""
+
 _ARRAYS = {"values": float, "unseen": bool, "collapsed": bool}
 
 
@@ -29,21 +32,30 @@ class Search:
     def best(self) -> Run:
         return max(self.runs, key=lambda run: run.merit)
 
-    def finish(self, model: Any, corpus: Any, progress: bool, after_update: Callable[[Any], None]) -> None:
-        settings = self.settings
-        restarts = settings.restarts if settings.restarts > 1 and model._has_choices() else 1
+    def finish(self, model: Any, corpus: Any, progress: bool, watch: Watcher | None) -> None:
+        """Runs elsewhere could not be watched, so with a watcher they take turns here."""
+        restarts = self.settings.restarts if self.settings.restarts > 1 and model._has_choices() else 1
         # Whoever has set up a joblib backend has imported joblib.
         joblib = sys.modules.get("joblib")
-        if restarts > 1 and isinstance(corpus, Corpus) and joblib and joblib.effective_n_jobs(None) > 1:
+        may_travel = restarts > 1 and isinstance(corpus, Corpus) and not watch
+        if may_travel and joblib and joblib.effective_n_jobs(None) > 1:
             jobs = (joblib.delayed(self._whole_run)(model, corpus, each) for each in range(restarts))
             self.runs = joblib.Parallel()(jobs)
-            return
+        else:
+            self._take_turns(model, corpus, restarts, progress, watch)
+
+    def _take_turns(
+        self, model: Any, corpus: Any, restarts: int, progress: bool, watch: Watcher | None
+    ) -> None:
+        settings = self.settings
         with progress_bar(restarts * settings.iterations, "iteration", shown=progress) as bar:
 
             def tick(entry: dict[str, Any]) -> None:
                 bar.set_postfix_str(f"log-likelihood {entry['log_likelihood']:.8g}", refresh=False)
                 bar.update()
-                after_update(entry)
+                if watch:
+                    model._set(self.best.values)
+                    watch(dict(entry))
 
             for restart in range(restarts):
                 run = self._run(model, corpus, restart)

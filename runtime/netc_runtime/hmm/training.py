@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import copy
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from netc_runtime.hmm.baum_welch import Settings
 from netc_runtime.hmm.corpus import open_corpus
-from netc_runtime.hmm.search import Search
+from netc_runtime.hmm.search import Search, Watcher
 from netc_runtime.report import Report
 
 _MOST_NAMES = 10
@@ -26,7 +26,7 @@ class HmmTraining:
         labels: Any = None,
         *,
         resume: bool = False,
-        on_iteration: Callable[[dict[str, Any]], object] | None = None,
+        on_iteration: Watcher | None = None,
         progress: bool = True,
         **settings: Any,
     ) -> Report:
@@ -40,16 +40,10 @@ class HmmTraining:
         chosen = Settings.of(vars(earlier.settings) if earlier else self.settings, settings)
         _require_learning(self)
         before, search = (self.inputs, self._setting, self._search), None
-
-        def after_update(entry: dict[str, Any]) -> None:
-            if on_iteration:
-                self._set(self._search.best.values)
-                on_iteration(dict(entry))
-
         try:
             corpus = open_corpus(self, sequences, labels)
             self._search = search = _search(self, earlier, chosen, corpus.steps)
-            search.finish(self, corpus, progress, after_update)
+            search.finish(self, corpus, progress, on_iteration)
         except BaseException as error:
             if isinstance(error, KeyboardInterrupt) and search and search.runs:
                 self._set(search.best.values)
@@ -81,7 +75,7 @@ class HmmTraining:
         _require_learning(self)
         self._setting.require_all()
         for column in (each for each in self.inputs if each.vocabulary):
-            column.indices([])
+            column.indices([])  # Raises if it is not learned yet: test data must not teach it.
         corpus, free = open_corpus(self, sequences, labels), self._updater().degrees_of_freedom()
         if not corpus.steps:
             raise ValueError("there are no observations to evaluate")

@@ -3,6 +3,7 @@
 import os
 import signal
 
+import dask.array
 import dask.bag
 import joblib
 import numpy as np
@@ -52,6 +53,18 @@ def test_an_error_counts_sequences_across_partitions(client):
     bad = [*SEQUENCES, {"x": [1.0, np.inf], "w": ["a", "b"]}]
     with pytest.raises(ValueError, match="'x', row 40, position 1"):
         fitted(dask.bag.from_sequence(bad, npartitions=4))
+
+
+def test_other_dask_collections_are_refused():
+    with pytest.raises(ValueError, match="bag of whole sequences, not a Dask Array"):
+        fitted(dask.array.zeros((8, 2), chunks=4))
+
+
+def test_restarts_are_watched_under_joblib_too():
+    entries = []
+    with joblib.parallel_config(backend="threading", n_jobs=2):
+        fitted(SEQUENCES, restarts=2, on_iteration=entries.append)
+    assert [entry["iteration"] for entry in entries] == [1, 2, 3, 4] * 2
 
 
 def test_restarts_run_through_joblib(client):
