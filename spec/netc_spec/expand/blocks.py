@@ -132,6 +132,12 @@ class _BlockBody(ValueBody):
         self._returns[self.add_work("return", statement.span, compute)] = context.conditions
         return None
 
+    def value_of(self, statement: t.Definition, context: Context) -> Value:
+        value = super().value_of(statement, context)
+        if isinstance(value, Node) and value.args and not value.origin:
+            value.label = value.label or statement.target.name
+        return value
+
     def select(self, condition: Value, statement: t.Select, context: Context) -> None:
         """`if training` keeps both branches. Only their `return`s depend on it."""
         if not isinstance(condition, Node) or condition.rows or condition.shape:

@@ -37,6 +37,8 @@ def described(node: Node, is_derivative: bool) -> str:
     origin = node.origin.name.rstrip("]") if node.origin else ""
     if is_derivative:
         return f"d_{origin}_{_noun(node)}".replace("__", "_")
+    if node.label:
+        return f"{origin}_{node.label}"
     if node.rows and (isinstance(node.op, p.Contract | p.Lookup) or node.op == p.Map("add")):
         for arg in node.args:
             if isinstance(arg.op, p.Param) and "." in arg.op.name:

@@ -76,7 +76,7 @@ def _join_gates(program: Program, function: str) -> None:
                 groups[tuple(arg.args[0] for arg in node.args)].append(node)
     for wholes, parts in groups.items():
         if len(parts) > 1 and 2 * sum(part.size for part in parts) > wholes[0].size:
-            whole = replace(parts[0], args=wholes, shape=wholes[0].shape, name=None)
+            whole = replace(parts[0], args=wholes, shape=wholes[0].shape, name=None, label="gates")
             for part in parts:
                 part.op, part.args = part.args[0].op, (whole,)
 
