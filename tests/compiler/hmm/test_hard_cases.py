@@ -76,6 +76,8 @@ def test_exact_zeros(target):
     model = gaussians(target, [0, 1, 2], "start -> A; A -> A: 0.8, B; B -> B: 0.8, C; C -> C: 0.8, A")
     posterior = model.posterior([2.0, 0.3, 1.1])
     assert posterior[0].tolist() == [1, 0, 0]
+    others = model.posterior_many(list(np.random.default_rng(0).normal(1, 2, (200, 3))))
+    assert all(each[0].tolist() == [1, 0, 0] for each in others)
     assert posterior[1, 2] == 0
     assert np.isfinite(posterior).all()
 

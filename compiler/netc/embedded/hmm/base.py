@@ -112,7 +112,9 @@ class HmmBase(HmmState):
         setting = setting or self._setting
         if self.threads is not None and not (isinstance(self.threads, int) and self.threads > 0):
             raise ValueError(f"threads must be None or a whole number from 1 up, not {self.threads!r}")
-        return Trellis(setting.weights, setting.evidence(data), data.lengths, self.threads)
+        return Trellis(
+            setting.weights, setting.evidence(data), data.lengths, self.threads, setting.looks_up(data)
+        )
 
     def _viterbi(self, data: HmmSequences) -> StatePaths:
         totals, path = self._trellis(data).best_paths()
@@ -124,7 +126,9 @@ class HmmBase(HmmState):
         posterior = np.empty((trellis.steps, len(self.states)))
 
         def keep(steps: slice, rows: Array) -> None:
-            posterior[steps] = rows[:, : len(self.states)]
+            # Dividing by the sum undoes rounding, so that the only possible state gets exactly 1.
+            own = rows[:, : len(self.states)]
+            np.divide(own, np.einsum("ij->i", own)[:, None], out=posterior[steps])
 
         self._require_possible(data, trellis.smooth(lambda: keep)[0])
         return posterior

@@ -18,8 +18,7 @@ class HmmLayer:
         self.recursions = recursions
 
     def _trellis(self, scores: Array, lengths: Array, probabilities: Array) -> Trellis:
-        with np.errstate(divide="ignore"):
-            weights = HmmWeights(self.recursions, np.log(probabilities, dtype=np.float64))
+        weights = HmmWeights(self.recursions, probabilities.astype(np.float64))
         return Trellis(weights, given_evidence(self.recursions, scores), lengths)
 
     def log_partition(self, scores: Array, lengths: Array, probabilities: Array) -> Array:
@@ -56,9 +55,9 @@ class DifferentiableHmmLayer(HmmLayer):
         largest = max(np.abs(d_scores).max(initial=0), np.abs(d_logs).max(initial=0))
         nudge = 1e-20 / (float(largest) or 1.0)
         recursions = NumpyRecursions(self.recursions.topology, np.complex128)
-        with np.errstate(divide="ignore"):
-            logs = np.log(probabilities, dtype=np.float64) + d_logs.astype(np.float64) * (nudge * 1j)
+        weights = HmmWeights(recursions, probabilities.astype(np.float64))
+        weights.logs = weights.logs + d_logs.astype(np.float64) * (nudge * 1j)
         nudged = scores + d_scores.astype(np.float64) * (nudge * 1j)
-        trellis = Trellis(HmmWeights(recursions, logs), given_evidence(recursions, nudged), lengths)
+        trellis = Trellis(weights, given_evidence(recursions, nudged), lengths)
         _, posterior, counts = self._smoothed(trellis, nudged)
         return (posterior.imag / nudge).astype(scores.dtype), (counts.imag / nudge).astype(scores.dtype)

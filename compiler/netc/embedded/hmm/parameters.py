@@ -84,8 +84,7 @@ class HmmSetting:
 
     def __init__(self, parameters: HmmParameters, values: Array) -> None:
         self.parameters, self.values = parameters, values
-        with np.errstate(divide="ignore"):
-            self.weights = HmmWeights(parameters.recursions, np.log(values[parameters.edges]))
+        self.weights = HmmWeights(parameters.recursions, values[parameters.edges])
         self._tables: dict[LogSemiring, tuple[Array, Array]] = {}
 
     def require_all(self) -> None:
@@ -119,15 +118,15 @@ class HmmSetting:
                 *self._table(semiring), data.inputs[prepared[0][0].reads][block.start : block.stop]
             )
 
-        # With one symbol a step, every row of evidence that can occur is known beforehand.
+        return look_up if self.looks_up(data) else computed_evidence(self.parameters.recursions, fill)
+
+    def looks_up(self, data: HmmSequences) -> bool:
+        """With one symbol a step, every row of evidence that can occur is known beforehand."""
+        emissions = self.parameters.emissions
         is_table = (
-            len(prepared) == 1 and prepared[0][0].distribution.takes_symbols and prepared[0][0].is_everywhere
+            len(emissions) == 1 and emissions[0].distribution.takes_symbols and emissions[0].is_everywhere
         )
-        return (
-            look_up
-            if is_table and data.labels is None
-            else computed_evidence(self.parameters.recursions, fill)
-        )
+        return is_table and data.labels is None and data.scores is None
 
     def _table(self, semiring: LogSemiring) -> tuple[Array, Array]:
         if (found := self._tables.get(semiring)) is None:

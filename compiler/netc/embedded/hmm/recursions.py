@@ -8,7 +8,7 @@ import numpy as np
 
 from netc.embedded.aligned import aligned_zeros
 from netc.embedded.columns import Array
-from netc.embedded.hmm.semirings import BEST_SEMIRING, LOG_SEMIRING, LogSemiring, lifted
+from netc.embedded.hmm.semirings import BEST_SEMIRING, LOG_SEMIRING, SCALED_SEMIRING, LogSemiring, lifted
 from netc.embedded.hmm.topology import HmmTopology
 from netc.embedded.records import record
 
@@ -142,8 +142,10 @@ class HmmRecursions:
 class HmmWeights:
     """One set of edge probabilities, converted for each semiring when it is first needed."""
 
-    def __init__(self, recursions: HmmRecursions, logs: Array) -> None:
-        self.recursions, self.logs = recursions, logs
+    def __init__(self, recursions: HmmRecursions, probabilities: Array) -> None:
+        self.recursions, self.probabilities = recursions, probabilities
+        with np.errstate(divide="ignore"):
+            self.logs = np.log(probabilities)
         self._moves: dict[LogSemiring, HmmMoves] = {}
 
     def moves(self, semiring: LogSemiring) -> HmmMoves:
@@ -160,7 +162,10 @@ class HmmWeights:
         if topology.has_end:
             leaving = self._row(semiring, topology.closing.reach(exact, self.logs)[:size])
             empty = opening[topology.end]
-        weights = self.recursions.arrange(semiring, semiring.of_log(self.logs))
+        is_scaled = semiring is SCALED_SEMIRING
+        weights = self.recursions.arrange(
+            semiring, SCALED_SEMIRING.raised(self.probabilities) if is_scaled else self.logs
+        )
         return HmmMoves(weights, *entry, *leaving, empty)
 
     def _row(self, semiring: LogSemiring, logs: Array) -> tuple[Any, Any]:

@@ -103,6 +103,11 @@ class ScaledSemiring(LogSemiring):
     def is_lost(self, x: Any) -> Any:
         return (x > 0) & (x < self.lost)
 
+    def raised(self, probabilities: Array) -> Array:
+        if probabilities.min() >= self.least:
+            return probabilities
+        return np.where(probabilities == 0, 0.0, np.maximum(probabilities, self.least))
+
     def of_log(self, x: Any) -> Any:
         return np.where(x == -np.inf, 0.0, np.exp(np.maximum(x, math.log(self.least))))
 

@@ -19,6 +19,9 @@ from netc.embedded.hmm.semirings import BEST_SEMIRING, LOG_SEMIRING
 from netc.embedded.hmm.stretches import LEAST_OVERLAP, HmmStretches
 from netc.embedded.hmm.walks import DecodingWalk, HmmVisitor, HmmWalk, SmoothingWalk
 
+# A step whose evidence is computed takes about as long as this many that look theirs up.
+COMPUTED_STEP_COST = 4
+
 # Makes a walk in a workspace. Unless the second argument is true, its results go nowhere.
 HmmWalkMaker = Callable[[HmmWorkspace, bool], HmmWalk]
 
@@ -41,7 +44,12 @@ class Trellis:
     """The sequences lie end to end. An impossible one gets -inf, a posterior of zeros and some path."""
 
     def __init__(
-        self, weights: HmmWeights, evidence: HmmEvidence, lengths: Array, threads: int | None = None
+        self,
+        weights: HmmWeights,
+        evidence: HmmEvidence,
+        lengths: Array,
+        threads: int | None = None,
+        looks_up: bool = False,
     ) -> None:
         self.weights, self.recursions, self.evidence = weights, weights.recursions, evidence
         self.count, self.present = len(lengths), lengths.nonzero()[0]
@@ -50,7 +58,8 @@ class Trellis:
         self.steps = int(self.ends[-1])
         self.is_shared = len(self.present) == 1 and self.recursions.topology.may_forget
         most = self.steps // (4 * LEAST_OVERLAP) if self.is_shared else len(self.present)
-        self.members = max(min(self.recursions.members(self.steps, threads), most), 1)
+        effort = self.steps * (1 if looks_up else COMPUTED_STEP_COST)
+        self.members = max(min(self.recursions.members(effort, threads), most), 1)
 
     def log_likelihoods(self) -> Array:
         return self._sweep(lambda work, counts: HmmWalk(self.weights, self.evidence, work))[0]

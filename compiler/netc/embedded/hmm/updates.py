@@ -90,14 +90,17 @@ class HmmUpdater:
         sources, old = self.parameters.topology.sources, values[self.parameters.edges]
         counts = np.where(edges, counts, 0)
         totals = np.bincount(sources, counts)
-        left = (1 - np.bincount(sources[~edges], old[~edges], len(totals))).clip(0)
-        shares = counts / np.where(totals > 0, totals, 1)[sources]
-        return np.where(edges & (totals > 0)[sources], left[sources] * shares, old)
+        kept = np.flatnonzero(~edges | (totals == 0).take(sources))
+        left = (1 - np.bincount(sources[kept], old[kept], len(totals))).clip(0)
+        shares: Array = counts / np.where(totals > 0, totals, 1).take(sources)
+        shares *= left.take(sources)
+        shares[kept] = old[kept]
+        return shares
 
     def update(self, values: Array, statistics: HmmStatistics, smoothing: float) -> HmmUpdate:
         edges, sources = self.parameters.edges, self.parameters.topology.sources
         result = HmmUpdate(values.copy(), *np.zeros((2, len(values)), bool))
-        seen = np.bincount(sources, statistics.edges * self.free[edges])[sources] >= LEAST_COUNT
+        seen = (np.bincount(sources, statistics.edges * self.free[edges]) >= LEAST_COUNT).take(sources)
         counts = statistics.edges + smoothing * self.off_zero[edges]
         result.values[edges] = self.shared_out(values, self.free[edges] & seen, counts)
         with np.errstate(all="ignore"):

@@ -124,7 +124,7 @@ class DecodingWalk(HmmWalk):
         if not at:
             self.guesses: dict[int, int] = {}
         elif not at % size and self.path is not None:
-            border = BEST_SEMIRING.borders(self.entries[at][None])[0]
+            border = BEST_SEMIRING.borders(self.reaches[-1].ends[None])[0]
             for earlier in reversed(range(at - size, at)):
                 self.guesses[earlier] = border[0]
                 border = self._traced(self.run[earlier], self.ring[earlier % size], border)

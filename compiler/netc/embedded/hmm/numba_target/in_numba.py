@@ -27,8 +27,8 @@ from netc.embedded.hmm.topology import HmmTopology
 from netc.embedded.vector.jit import compiled
 from netc.embedded.vector.team import usable_cores
 
-# A second thread takes as long to start as this many slots take to walk.
-SLOTS_PER_THREAD = 2_000_000
+# Below about half a millisecond of work each, threads cost more to start and to meet than they save.
+SLOTS_PER_THREAD = 8_000_000
 
 
 @cache

@@ -103,8 +103,8 @@ def fold_edges(
     """Combines the tuples `term(slot, neighbour)` in order. `cost` is about a term's size in instructions."""
     depth, vectors = bundle.depth, np.size(getattr(bundle.own, "offsets", 0))
     is_known = isinstance(depth, int)
-    # Eight running results keep the core busy while each waits for its last addition.
-    ways = max(min(8 // (vectors * cost), depth // 2), 1) if is_known else 1
+    # Eight or nine running results keep the core busy while each waits for its last addition.
+    ways = max(min(9 // (vectors * cost), depth // 2), 1) if is_known else 1
     unrolls = is_known and depth * vectors * cost <= 128
     span = depth // ways
 
