@@ -7,7 +7,7 @@ from graphlib import TopologicalSorter
 import networkx as nx
 
 from netc_spec.ir import primitives as p
-from netc_spec.ir.node import Node, in_order
+from netc_spec.ir.node import Node, in_order, post_order
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,17 +66,9 @@ def schedule(results: Iterable[Node]) -> list[Node | Loop]:
     """Every node that `results` need, each after all that it reads."""
     roots = list(results)
     loops = _loops(in_order(roots))
-    ordered: list[Node | Loop] = []
-    seen: set[Node | Loop] = set()
-    stack = [(loops.get(root, root), False) for root in reversed(roots)]
-    while stack:
-        item, ready = stack.pop()
-        if ready:
-            ordered.append(item)
-        elif item not in seen:
-            seen.add(item)
-            stack.append((item, True))
-            members = item.nodes if isinstance(item, Loop) else [item]
-            wanted = [need for node in members for need in needs(node)]
-            stack.extend((loops.get(need, need), False) for need in reversed(wanted))
-    return ordered
+
+    def items_before(item: Node | Loop) -> list[Node | Loop]:
+        members = item.nodes if isinstance(item, Loop) else [item]
+        return [loops.get(need, need) for node in members for need in needs(node)]
+
+    return post_order([loops.get(root, root) for root in roots], items_before)

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from math import prod
-from typing import Literal
+from typing import Literal, TypeVar
 
 from netc_spec.ir.primitives import Op, Rows, Shape
 from netc_spec.source import Span
 
 Kind = Literal["real", "truth", "index"]
+_Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True)
@@ -41,21 +42,30 @@ class Node:
         return prod(self.shape)
 
 
-def in_order(results: Iterable[Node]) -> list[Node]:
-    """Every node that `results` need, feedback included, each after its arguments."""
-    ordered: list[Node] = []
-    seen: set[Node] = set()
-    roots = list(results)
+def post_order(roots: Iterable[_Item], needs: Callable[[_Item], Sequence[_Item]]) -> list[_Item]:
+    """The roots and all that they need, each after what it needs, without recursion."""
+    ordered: list[_Item] = []
+    seen: set[_Item] = set()
     for root in roots:
         stack = [(root, False)]
         while stack:
-            node, ready = stack.pop()
+            item, ready = stack.pop()
             if ready:
-                ordered.append(node)
-            elif node not in seen:
-                seen.add(node)
-                stack.append((node, True))
-                stack.extend((arg, False) for arg in reversed(node.args))
-                if node.feedback is not None:
-                    roots.append(node.feedback)
+                ordered.append(item)
+            elif item not in seen:
+                seen.add(item)
+                stack.append((item, True))
+                stack.extend((need, False) for need in reversed(needs(item)))
     return ordered
+
+
+def in_order(results: Iterable[Node]) -> list[Node]:
+    """Every node that `results` need, feedback included, each after its arguments."""
+    roots = list(results)
+
+    def arguments(node: Node) -> tuple[Node, ...]:
+        if node.feedback is not None:
+            roots.append(node.feedback)
+        return node.args
+
+    return post_order(roots, arguments)

@@ -28,9 +28,8 @@ def split_exponential(x: Any) -> tuple[Any, Any]:
     whole = shifted - rounder
     rest = x - whole * LOG2_HIGH - whole * LOG2_LOW
     series = [1 / math.factorial(k) for k in range(1, 8 if bits == 23 else 14)]
-    return shifted.view(integer) - int(x.dtype.type(rounder).view(integer)), rest * polynomial_at(
-        rest, series
-    )
+    n = shifted.view(integer) - int(x.dtype.type(rounder).view(integer))
+    return n, rest * polynomial_at(rest, series)
 
 
 def power_of_two(n: Any, like: Any) -> Any:

@@ -57,6 +57,8 @@ def sum_of(terms: Iterable[Any]) -> Any:
         if len(totals) * term.registers.size < 8 and len(totals) < 4:
             totals.append(running_value(term, -0.0, before))
         totals[number % len(totals)] += term
+    if not totals:
+        return as_tile(0.0)
     return fold_lanes(np.add, reduce(operator.add, (total.value for total in totals)))
 
 

@@ -78,6 +78,10 @@ def meet(signals: Buffer, member: Any, members: Any) -> None:
                     call_llvm("SwitchToThread" if sys.platform == "win32" else "sched_yield", ir.IntType(32))
 
 
+# In x86's MXCSR register: flush subnormal results to zero, and read subnormal operands as zero.
+FLUSH_BITS = 0x8040
+
+
 @contextmanager
 def subnormals_flushed() -> Iterator[None]:
     """In a kernel, rounds numbers too small to be normal to zero: x86 is up to 100 times slower on them."""
@@ -91,7 +95,7 @@ def subnormals_flushed() -> Iterator[None]:
         call_llvm(f"llvm.x86.sse.{action}", ir.VoidType(), builder.bitcast(slot, ir.IntType(8).as_pointer()))
 
     control_word("stmxcsr", saved)
-    builder.store(builder.or_(builder.load(saved), ir.IntType(32)(0x8040)), flushing)
+    builder.store(builder.or_(builder.load(saved), ir.IntType(32)(FLUSH_BITS)), flushing)
     control_word("ldmxcsr", flushing)
     yield
     control_word("ldmxcsr", saved)

@@ -1,4 +1,4 @@
-"""The Numba target: graph -> `fusion` into loop nests -> `vectorise` -> `workspace` -> `printing`."""
+"""The Numba target: graph -> `fusion` -> `vectorise` -> `products` -> `workspace` -> `printing`."""
 
 from typing import Any
 

@@ -1,6 +1,6 @@
 """The formula for one element of each primitive, in terms of elements of its arguments."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -26,9 +26,8 @@ def reduces(node: Node) -> bool:
 
 def spreads(node: Node) -> bool:
     """Whether the node is easier to describe by where each element of its argument goes."""
-    return isinstance(
-        node.op, p.Pad | p.Concat | p.OverlapAdd | p.Scatter | p.ScatterAdd | p.AddRows
-    ) and not reduces(node)
+    moving = p.Pad | p.Concat | p.OverlapAdd | p.Scatter | p.ScatterAdd | p.AddRows
+    return isinstance(node.op, moving) and not reduces(node)
 
 
 def number(value: float, is_truth: bool = False) -> Formula:
@@ -42,10 +41,10 @@ def unless_missing(place: Indirect, value: Formula, otherwise: float = 0.0) -> F
     return Formula("where", (is_missing, number(otherwise, value.is_truth), value), is_truth=value.is_truth)
 
 
-def _from_table(places: Places, hint: str, table: Indices, at: Affine) -> Affine:
+def _from_table(places: Places, of: Node, table: Indices, at: Affine) -> Affine:
     if np.array_equal(table, np.arange(len(table))):
         return at
-    return Affine.of(Indirect(Access(places.table(hint, table), Affine(), at)))
+    return Affine.of(Indirect(Access(places.table(f"{places.hint(of)}_at", table), Affine(), at)))
 
 
 def _along_route(places: Places, route: p.Route, row: Affine) -> Indirect:
@@ -81,10 +80,8 @@ def element(node: Node, index: Index, read: Read, places: Places) -> Formula:
             place = _category(places, args[1], row)
             return unless_missing(place, read(args[0], Index(Affine(), (Affine.of(place), *index.cells))))
         case p.Gather(indices):
-            return read(
-                args[0],
-                Index(row, (_from_table(places, f"{places.hint(node)}_at", indices, index.cells[0]),)),
-            )
+            cell = _from_table(places, node, indices, index.cells[0])
+            return read(args[0], Index(row, (cell,)))
         case p.TakeRows(route, fill):
             place = _along_route(places, route, row)
             return unless_missing(place, read(args[0], replace(index, row=Affine.of(place))), fill)
@@ -97,22 +94,17 @@ def element(node: Node, index: Index, read: Read, places: Places) -> Formula:
 
 def reduction(node: Node, index: Index, read: Read, places: Places) -> tuple[Formula, list[Axis]]:
     """One element of a reducing node, and the axes that it reduces over."""
-    over_rows = places.row_axis(
-        None if node.rows else next((arg.rows for arg in node.args if arg.rows), None)
-    )
+    summed_rows = None if node.rows else next((arg.rows for arg in node.args if arg.rows), None)
+    over_rows = places.row_axis(summed_rows)
     row = index.row if node.rows else Affine.of(over_rows)
     function, axes = "sum", []
     match node.op:
         case p.Contract(left, right, result):
             sizes = dict(zip(left + right, node.args[0].shape + node.args[1].shape, strict=True))
             summed = {letter: Axis(size) for letter, size in sizes.items() if letter not in result}
-            at = dict(zip(result, index.cells, strict=True)) | {
-                k: Affine.of(axis) for k, axis in summed.items()
-            }
-            axes, cells = (
-                list(summed.values()),
-                [tuple(at[letter] for letter in each) for each in (left, right)],
-            )
+            axes = list(summed.values())
+            at = dict(zip([*result, *summed], [*index.cells, *map(Affine.of, axes)], strict=True))
+            cells = [tuple(at[letter] for letter in each) for each in (left, right)]
         case p.Sparse():
             axes, cells = _edges(node, node.op, index.cells[0], places)
         case p.AddRows(p.Owner(time)):
@@ -133,7 +125,7 @@ def reduction(node: Node, index: Index, read: Read, places: Places) -> tuple[For
     )
     term = factors[0] if len(factors) == 1 else Formula("multiply", factors)
     if isinstance(node.op, p.Sum | p.AddRows) and _is_long(node) and places.precision == "float32":
-        return Formula(function, (Formula("widen", (term,)),)), [*axes, over_rows]
+        term = Formula("widen", (term,))
     return Formula(function, (term,)), [*axes, over_rows]
 
 
@@ -158,9 +150,7 @@ def _edges(
         axes = [Axis(len(order) // node.size + 1, bounds)]
         edge = Affine.of(axes[0])
     sides = zip(node.args, (op.left_at, op.right_at), strict=True)
-    return axes, [
-        (_from_table(places, f"{places.hint(arg)}_at", table[order], edge),) for arg, table in sides
-    ]
+    return axes, [(_from_table(places, arg, table[order], edge),) for arg, table in sides]
 
 
 @dataclass(frozen=True)
@@ -183,7 +173,7 @@ def background(node: Node) -> float | None:
 
 
 def _overlap(windows: p.Windows) -> bool:
-    axes: Iterator[tuple[int, int, int]] = zip(windows.size, windows.stride, windows.dilation, strict=True)
+    axes = zip(windows.size, windows.stride, windows.dilation, strict=True)
     return any(dilation * (size - 1) >= stride for size, stride, dilation in axes)
 
 
@@ -199,7 +189,7 @@ def spread(node: Node, at: int, index: Index, places: Places) -> Spread:
         case p.OverlapAdd(windows):
             return Spread(under_window(index, windows), adds=_overlap(windows))
         case p.ScatterAdd(indices):
-            cell = _from_table(places, f"{places.hint(node)}_at", indices, index.cells[0])
+            cell = _from_table(places, node, indices, index.cells[0])
             return Spread(replace(index, cells=(cell,)), adds=True)
         case p.Scatter():
             place = _category(places, node.args[1], index.row)

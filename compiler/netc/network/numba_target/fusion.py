@@ -7,7 +7,6 @@ once, is computed right there; any other gets a buffer and a nest of its own.
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import partial
-from math import prod
 
 from netc.graph.schedule import Loop, schedule
 from netc.network.numba_target import formulas
@@ -25,8 +24,10 @@ from netc.network.numba_target.nests import (
     Step,
     Storage,
     load,
+    points,
 )
 from netc.network.numba_target.places import TYPICAL_STEPS, Arrangement, Places
+from netc.network.numba_target.sinks import Sink
 from netc_spec.ir import primitives as p
 from netc_spec.ir.node import Node
 from netc_spec.ir.primitives import Shape
@@ -35,15 +36,6 @@ from netc_spec.ir.primitives import Shape
 _HEAVY = {"exp", "log", "tanh", "sigmoid", "softplus", "erf", "sin", "cos", "power"}
 # Deeper formulas would be hard to read, and in the end too deep for Python.
 _DEEPEST_FORMULA = 12
-
-
-@dataclass(frozen=True)
-class Sink:
-    """A result, and where to put or add it."""
-
-    node: Node
-    storage: Storage
-    adds: bool
 
 
 @dataclass(frozen=True)
@@ -57,8 +49,26 @@ def _is_heavy(node: Node) -> bool:
     return isinstance(node.op, p.Noise) or (isinstance(node.op, p.Map) and node.op.function in _HEAVY)
 
 
-def _real(axes: list[Axis]) -> list[Axis]:
-    return [axis for axis in axes if axis.extent > 1 or axis.bounds]
+def _varying(axes: list[Axis]) -> list[Axis]:
+    return [axis for axis in axes if axis.varies]
+
+
+def _positions_of_maxima(ordered: list[Node | Loop]) -> dict[Node, Node]:
+    """A maximum finds its position on the way, which saves the backward pass a second search."""
+    maxima, pairs = {}, {}
+    for item in ordered:
+        for node in item.nodes if isinstance(item, Loop) else [item]:
+            if isinstance(node.op, p.Max):
+                maxima[node.args, node.op.axes] = node
+            elif isinstance(node.op, p.ArgMax) and (node.args, node.op.axes) in maxima:
+                pairs[maxima[node.args, node.op.axes]] = node
+    return pairs
+
+
+def _read_across_passes(node: Node) -> list[Node]:
+    """What a node reads from other passes of its loop. That needs a buffer, wherever it comes in the loop."""
+    across = node.args if isinstance(node.op, p.Sparse) else [node.feedback] if node.feedback else []
+    return [*map(behind_views, across), *(across if isinstance(node.op, p.Settled) else [])]
 
 
 class _Fuser:
@@ -74,27 +84,10 @@ class _Fuser:
         self._stored: dict[Node, Storage] = {}
         self._heavy: set[Nest] = set()
         self._products: set[Nest] = set()
-        self._positions = self._pair_maxima()
-        for node in [*self._positions, *self._positions.values()]:
+        self._positions = _positions_of_maxima(self._schedule)
+        carried = [each for node in self._loop for each in _read_across_passes(node)]
+        for node in [*self._positions, *self._positions.values(), *carried]:
             self._storage(node)
-        for node in self._loop:
-            # These are read from other passes of the loop, perhaps by a node that comes earlier in it.
-            across = node.args if isinstance(node.op, p.Sparse) else [node.feedback] if node.feedback else []
-            for each in across:
-                self._storage(behind_views(each))
-                if isinstance(node.op, p.Settled):
-                    self._storage(each)
-
-    def _pair_maxima(self) -> dict[Node, Node]:
-        """A maximum finds its position on the way, which saves the backward pass a second search."""
-        maxima, pairs = {}, {}
-        for item in self._schedule:
-            for node in item.nodes if isinstance(item, Loop) else [item]:
-                if isinstance(node.op, p.Max):
-                    maxima[node.args, node.op.axes] = node
-                elif isinstance(node.op, p.ArgMax) and (node.args, node.op.axes) in maxima:
-                    pairs[maxima[node.args, node.op.axes]] = node
-        return pairs
 
     def steps(self) -> list[Step]:
         backwards: list[Step] = []
@@ -117,14 +110,9 @@ class _Fuser:
         return backwards[::-1]
 
     def _goes_straight_to_sink(self, node: Node) -> bool:
-        if (
-            len(self._sinks[node]) != 1
-            or self._reads[node]
-            or node in self._stored
-            or isinstance(node.op, p.Chain)
-        ):
-            return False
-        return not (self._places.arrangement is Arrangement.LANES and node.rows and node.size > 1)
+        is_wanted_once = len(self._sinks[node]) == 1 and not self._reads[node] and node not in self._stored
+        must_be_turned = self._places.arrangement is Arrangement.LANES and node.rows and node.size > 1
+        return is_wanted_once and not must_be_turned and not isinstance(node.op, p.Chain)
 
     def _existing(self, node: Node) -> Storage | None:
         """The storage of a node that needs no computing."""
@@ -140,9 +128,11 @@ class _Fuser:
         return None
 
     def _storage(self, node: Node) -> Storage:
+        """Asking for a node's buffer is what gives it one."""
         return self._existing(node) or self._stored.setdefault(node, self._places.temporary(node))
 
     def _read(self, nest: Nest, in_reduction: bool, depth: int, node: Node, index: Index) -> Formula:
+        """One element of a node: a load, or a blank to fill in when the node's turn comes."""
         while is_view(node):
             node, index = node.args[0], through_view(node, index)
         if node in self._stored or self._existing(node):
@@ -155,17 +145,15 @@ class _Fuser:
 
     def _load(self, node: Node, index: Index) -> Formula:
         value = load(index.within(self._storage(node), node.shape))
-        return (
-            Formula("not_equal", (value, formulas.number(0)), is_truth=True)
-            if node.kind == "truth"
-            else value
-        )
+        if node.kind == "truth":
+            return Formula("not_equal", (value, formulas.number(0)), is_truth=True)
+        return value
 
     def _visit(self, node: Node) -> list[Nest]:
+        """Fills in the blanks of the node's readers, and gives the nests that it needs for itself."""
         reads = self._reads.pop(node, {})
-        if node not in self._stored and all(
-            self._fits(node, read, len(reads), reads[read]) for read in reads
-        ):
+        fits = (self._fits(node, read, len(reads), blank) for read, blank in reads.items())
+        if node not in self._stored and all(fits):
             for read, blank in reads.items():
                 blank.become(self._define(node, read, self._depth[blank]))
             return []
@@ -192,12 +180,13 @@ class _Fuser:
 
     @staticmethod
     def _once(node: Node, read: _Read) -> bool:
-        axes = read.nest.outer + (read.nest.inner if read.in_reduction else [])
+        """Whether the nest reads no more elements of the node than it has, so fusing repeats no work."""
+        axes = read.nest.axes if read.in_reduction else read.nest.outer
         places = [read.index.row, *read.index.cells]
         return (
             not any(any(place.tables()) for place in places)
             and all(any(place.factor(axis) for place in places) for axis in axes)
-            and prod(axis.extent for axis in axes if not axis.is_rows) <= node.size
+            and points([axis for axis in axes if not axis.is_rows]) <= node.size
         )
 
     def _define(self, node: Node, read: _Read, depth: int) -> Formula:
@@ -215,7 +204,7 @@ class _Fuser:
         nest.reduction, inner = formulas.reduction(
             node, read.index, partial(self._read, nest, True, depth), self._places
         )
-        nest.inner = _real(inner)
+        nest.inner = _varying(inner)
         if node in self._positions:
             nest.position_store = read.index.within(self._storage(self._positions[node]), node.shape)
         return Formula("identity", (nest.reduction,))
@@ -229,7 +218,7 @@ class _Fuser:
         elif loop:
             axes[0] = Axis(TYPICAL_STEPS, (ACTIVE,), is_rows=True)
             row = Affine.of(FIRST) + Affine.of(axes[0])
-        return _real(axes), Index(row, tuple(cells))
+        return _varying(axes), Index(row, tuple(cells))
 
     def _flat_nest(self, node: Node, storage: Storage, adds: bool, loop: Loop | None) -> tuple[Nest, Index]:
         axes, index = self._space(loop, (node.size,), node.rows)

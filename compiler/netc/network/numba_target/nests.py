@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -50,6 +51,14 @@ class Axis:
     """The arguments of its `loop`, where the compiler does not know them."""
     is_rows: bool = False
 
+    @property
+    def varies(self) -> bool:
+        return self.extent > 1 or bool(self.bounds)
+
+
+def points(axes: list[Axis]) -> int:
+    return prod(axis.extent for axis in axes)
+
 
 @dataclass(frozen=True)
 class Indirect:
@@ -72,11 +81,8 @@ class Affine:
 
     @staticmethod
     def of(term: Term) -> Affine:
-        return (
-            Affine()
-            if isinstance(term, Axis) and term.extent == 1 and not term.bounds
-            else Affine(((term, 1),))
-        )
+        is_always_zero = isinstance(term, Axis) and not term.varies
+        return Affine() if is_always_zero else Affine(((term, 1),))
 
     def __add__(self, other: Affine | int) -> Affine:
         if isinstance(other, int):
@@ -117,11 +123,11 @@ class Access:
     def looks_up(self, axis: Axis) -> bool:
         return self.row.looks_up(axis) or self.cell.looks_up(axis)
 
-    def is_contiguous(self, axis: Axis) -> bool:
-        """Whether one vector load or store serves consecutive values of the axis."""
+    def is_apart(self, axis: Axis) -> bool:
+        """Whether consecutive values of the axis are neither one number nor neighbours in memory."""
         step, storage = (self.row.factor(axis), self.cell.factor(axis)), self.storage
         along_rows = storage.by_lanes or storage.size == 1
-        return step == ((1, 0) if along_rows else (0, 1)) and not self.looks_up(axis)
+        return self.looks_up(axis) or step not in ((0, 0), (1, 0) if along_rows else (0, 1))
 
     def with_tables(self) -> Iterator[Access]:
         yield self
@@ -191,22 +197,38 @@ class Nest:
     """Whether it forms a whole gradient after all else, so that the optimiser can take it tile by tile."""
 
     @property
+    def axes(self) -> list[Axis]:
+        return self.outer + self.inner
+
+    @property
     def repeats(self) -> bool:
         return any(term in (FIRST, NEURON) for term, _ in self.store.row.terms + self.store.cell.terms)
 
     def can_block(self, axes: list[Axis]) -> bool:
         """Whether one tile can span these outer axes: its places must differ, and share their inner loops."""
-        bounds = [bound for axis in self.inner for bound in axis.bounds if isinstance(bound, Access)]
+        bounds = self.inner_bounds()
         if any(self.store.looks_up(axis) or any(bound.follows(axis) for bound in bounds) for axis in axes):
             return False
         if not all(self.store.follows(axis) for axis in axes):
             return False
         steps = sorted((abs(self.store.cell.factor(axis)), axis.extent) for axis in axes if not axis.is_rows)
-        return all(step >= sum(s * (e - 1) for s, e in steps[:at]) + 1 for at, (step, _) in enumerate(steps))
+        reach = 0  # Each step must clear all the places that the smaller ones reach.
+        for step, extent in steps:
+            if step <= reach:
+                return False
+            reach += step * (extent - 1)
+        return True
+
+    def inner_bounds(self) -> list[Access]:
+        return [bound for axis in self.inner for bound in axis.bounds if isinstance(bound, Access)]
+
+    def factors(self) -> list[Access]:
+        """What the reduction loads."""
+        return [part.access for part in self.reduction.parts() if part.access] if self.reduction else []
 
     def accesses(self) -> list[Access]:
         direct = [self.store, self.position_store, *(formula.access for formula in self.value.parts())]
-        direct += [bound for axis in self.inner for bound in axis.bounds if isinstance(bound, Access)]
+        direct += self.inner_bounds()
         return [each for access in direct if access for each in access.with_tables()]
 
     def indices(self) -> list[Affine]:

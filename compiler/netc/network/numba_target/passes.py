@@ -8,7 +8,8 @@ import numpy as np
 from netc.emit.literals import Call, Code, literal
 from netc.emit.templates import render
 from netc.network.module import Module
-from netc.network.numba_target.fusion import Sink, fuse
+from netc.network.numba_target.costs import cost_of
+from netc.network.numba_target.fusion import fuse
 from netc.network.numba_target.nests import (
     ACTIVE,
     FIRST,
@@ -25,7 +26,8 @@ from netc.network.numba_target.nests import (
 from netc.network.numba_target.places import Arrangement, Places
 from netc.network.numba_target.printing import Named, print_step
 from netc.network.numba_target.products import leave_for_last
-from netc.network.numba_target.vectorise import cost_of, vectorise
+from netc.network.numba_target.sinks import Sink
+from netc.network.numba_target.vectorise import vectorise
 from netc.network.numba_target.workspace import allocate, footprint, grows_with_batch, pitch_of
 
 _RESERVED = ("weights", "results", "work", "data", "batch", FIRST, ACTIVE, NEURON)
@@ -39,14 +41,8 @@ _LAYER_METHODS = {
 
 
 def _from_batch(steps: Sequence[Step]) -> list[FromBatch]:
-    axes = (
-        axis
-        for step in steps
-        for nest in nests_of(step)
-        if not nest.is_last
-        for axis in nest.outer + nest.inner
-    )
-    bounds = [bound for axis in axes for bound in axis.bounds]
+    nests = [nest for step in steps for nest in nests_of(step) if not nest.is_last]
+    bounds = [bound for nest in nests for axis in nest.axes for bound in axis.bounds]
     sources = [storage.source for step in steps for storage in storages_of(step)]
     return list(dict.fromkeys(each for each in [*bounds, *sources] if isinstance(each, FromBatch)))
 
@@ -89,22 +85,16 @@ class PassWriter:
                 calls += [self._chain_call(step) for step in steps if isinstance(step, ChainCall)]
             else:
                 summary = f"A stage of `{self._name}`."
-                calls.append(
-                    Call(
-                        "batch.run",
-                        (Code(self._write_kernel(f"{self._name}_stage", summary, list(steps), passed)),),
-                    )
-                )
+                stage = self._write_kernel(f"{self._name}_stage", summary, list(steps), passed)
+                calls.append(Call("batch.run", (Code(stage),)))
         results = [sink.node for sink in self._sinks if not sink.adds]
         expected = [
             Call("batch.expect", (Code(self._places.timeline(node.rows)), node.shape)) for node in results
         ]
         sizes = self._sizes["fixed"], self._sizes["per_row"]
         reserve = Call("batch.reserve", (*sizes, tuple(Code(each.code) for each in given)))
-        name, lines = (
-            self._module.names.fresh(self._name),
-            [literal(each, 4) for each in [*expected, reserve, *calls]],
-        )
+        name = self._module.names.fresh(self._name)
+        lines = [literal(each, 4) for each in [*expected, reserve, *calls]]
         text = render("numba/stages.py.jinja", name=name, summary=self._summary, calls=lines)
         self._module.functions.append(text.rstrip())
         return Code(name)

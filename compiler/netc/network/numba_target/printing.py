@@ -2,7 +2,6 @@
 
 from collections import Counter
 from itertools import chain, count
-from math import prod
 
 from netc.emit import expressions
 from netc.emit.expressions import Expression, folded
@@ -22,6 +21,7 @@ from netc.network.numba_target.nests import (
     Repeat,
     Storage,
     Term,
+    points,
 )
 
 # A reduction this short is written out in full: its loop would cost as much as its terms.
@@ -51,9 +51,7 @@ class _NestPrinter:
     def __init__(self, nest: Nest, named: Named, names: Names, precision: str) -> None:
         self._nest, self._named, self._names, self._precision = nest, named, names, precision
         letters = chain("ijkmpqrs", (f"i{at}" for at in count()))
-        self._axes = {
-            axis: names.fresh("n" if axis.is_rows else next(letters)) for axis in nest.outer + nest.inner
-        }
+        self._axes = {axis: names.fresh("n" if axis.is_rows else next(letters)) for axis in nest.axes}
         self._uses = Counter(arg for part in nest.value.parts(through_reductions=False) for arg in part.args)
         self._locals: dict[Formula, Expression] = {}
         self._body: list[str] = []
@@ -93,9 +91,8 @@ class _NestPrinter:
         nest = self._nest
         roles = {"columns": nest.tile_columns, "rows": nest.tile_rows, "lanes": nest.lanes}
         tiled = {role: axis for role, axis in roles.items() if axis and axis in nest.outer}
-        heads = [
-            f"for {self._axes[a]} in loop({self._extent(a)}):" for a in nest.outer if a not in tiled.values()
-        ]
+        plain = [axis for axis in nest.outer if axis not in tiled.values()]
+        heads = [f"for {self._axes[axis]} in loop({self._extent(axis)}):" for axis in plain]
         if tiled:
             extents = ", ".join(f"{role}={self._extent(axis)}" for role, axis in tiled.items())
             cover = f"tiles({extents})" if nest.inner else f"in_lanes({self._extent(tiled['lanes'])})"
@@ -104,9 +101,7 @@ class _NestPrinter:
 
     def _inner_loops(self) -> str:
         nest = self._nest
-        is_short = prod(a.extent for a in nest.inner) <= _UNROLLED_TERMS and not any(
-            a.bounds for a in nest.inner
-        )
+        is_short = points(nest.inner) <= _UNROLLED_TERMS and not any(axis.bounds for axis in nest.inner)
         if nest.is_last and any(axis.is_rows for axis in nest.inner):
             return f"for {self._axes[nest.inner[0]]} in batch.every_row()"
         loops = []
@@ -120,31 +115,27 @@ class _NestPrinter:
     def _extent(self, axis: Axis) -> str:
         if self._nest.is_last and axis is self._nest.tile_rows:
             return f"batch.portion({axis.extent})"
-        bounds = (
-            self._access(each)
-            if isinstance(each, Access)
-            else each
-            if isinstance(each, str)
-            else self._named[each]
-            for each in axis.bounds
-        )
-        return ", ".join(bounds) or str(axis.extent)
+        return ", ".join(map(self._bound, axis.bounds)) or str(axis.extent)
+
+    def _bound(self, bound: str | FromBatch | Access) -> str:
+        if isinstance(bound, Access):
+            return self._access(bound)
+        return bound if isinstance(bound, str) else self._named[bound]
 
     def _term(self, term: Term) -> str:
         if isinstance(term, Indirect):
-            return (
-                f"np.maximum({self._access(term.access)}, 0)" if term.may_miss else self._access(term.access)
-            )
+            place = self._access(term.access)
+            return f"np.maximum({place}, 0)" if term.may_miss else place
         return term if isinstance(term, str) else self._axes[term]
 
     def _affine(self, index: Affine) -> str:
-        terms = [
-            (factor, self._term(term)) for term, factor in sorted(index.terms, key=lambda each: -each[1])
+        texts = [
+            self._term(term) if factor == 1 else f"{factor} * {self._term(term)}"
+            for term, factor in sorted(index.terms, key=lambda each: -each[1])
         ]
-        texts = [text if factor == 1 else f"{factor} * {text}" for factor, text in terms]
-        return " + ".join(texts + [str(index.constant)] * (bool(index.constant) or not texts)).replace(
-            "+ -", "- "
-        )
+        if index.constant or not texts:
+            texts.append(str(index.constant))
+        return " + ".join(texts).replace("+ -", "- ")
 
     def _access(self, access: Access) -> str:
         row = f"{self._affine(access.row)}, " if access.storage.has_rows else ""
@@ -189,12 +180,10 @@ class _NestPrinter:
         result = self._names.fresh({"sum": "total", "max": "largest", "argmax": "position"}[function])
         if nest.position_store:
             start = f"{result}, {self._access(nest.position_store)} = max_and_position_of("
+        elif function == "argmax":
+            start = f"_, {result} = max_and_position_of("
         else:
-            start = (
-                f"_, {result} = max_and_position_of("
-                if function == "argmax"
-                else f"{result} = {function}_of("
-            )
+            start = f"{result} = {function}_of("
         self._body += self._wrapped(start, term.text, self._inner_loops(), is_open=True)
         is_wide = nest.reduction and nest.reduction.args[0].function == "widen"
         return Expression(f"{result}.astype(np.{self._precision})" if is_wide else result)

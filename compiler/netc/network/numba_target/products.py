@@ -4,9 +4,8 @@ Those need no buffer: once nothing else will read the weights, each tile can mov
 """
 
 from collections import Counter
-from math import prod
 
-from netc.network.numba_target.nests import Nest, Step, nests_of
+from netc.network.numba_target.nests import Nest, Step, nests_of, points
 from netc.network.numba_target.workspace import grows_with_batch
 
 
@@ -16,11 +15,7 @@ def _is_whole_gradient(nest: Nest, writers: Counter[object]) -> bool:
         return False
     others = [access.storage for access in nest.accesses() if access is not store]
     reads_only_workspace = all(storage.source is None for storage in others)
-    return (
-        reads_only_workspace
-        and nest.can_block(nest.outer)
-        and prod(a.extent for a in nest.outer) == store.storage.size
-    )
+    return reads_only_workspace and nest.can_block(nest.outer) and points(nest.outer) == store.storage.size
 
 
 def _is_matrix_product(nest: Nest) -> bool:

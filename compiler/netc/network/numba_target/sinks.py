@@ -1,13 +1,23 @@
 """Where the results of a program go."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from netc.network.layout import Layout
-from netc.network.numba_target.fusion import Sink
+from netc.network.numba_target.nests import Storage
 from netc.network.numba_target.places import Places
 from netc.network.programs import Program, Programs
 from netc_spec.ir import primitives as p
 from netc_spec.ir.node import Node
+
+
+@dataclass(frozen=True)
+class Sink:
+    """A result, and where to put or add it."""
+
+    node: Node
+    storage: Storage
+    adds: bool
 
 
 def result_sinks(program: Program, places: Places) -> list[Sink]:

@@ -47,13 +47,8 @@ def inference_kernel(which: KernelPass, count: int) -> Any:
                 keys[n] = noise_key(as_tile(0, np.uint32), rows[n].astype(np.uint32))
             sizes = map(math.prod, which.shapes)
             parts = [each.part(first * size, count * size) for each, size in zip(results, sizes, strict=True)]
-            which.body(
-                weights,
-                parts,
-                Workspace(work, which.fixed, count),
-                data,
-                ExampleChunk(count, rows, keys=keys),
-            )
+            chunk = ExampleChunk(count, rows, keys=keys)
+            which.body(weights, parts, Workspace(work, which.fixed, count), data, chunk)
 
     return compiled(run, f"{which.body.__name__}_by_{count}")
 
@@ -70,7 +65,7 @@ def lone_example_entry(which: KernelPass, shape: tuple[int, ...], dtype: Any) ->
         return sum_of(x[i] * 0 for i in across_lanes(math.prod(shape))) == 0
 
     arrays = (np.empty(each, dtype) for each in (1, which.shapes[0], shape))
-    return direct_entry(compiled(run, f"{which.body.__name__}_checked"), *arrays)
+    return direct_entry(compiled(run, f"{which.body.__name__}_checking_{math.prod(shape)}"), *arrays)
 
 
 class VectorInference(PooledWork):
@@ -114,11 +109,9 @@ class VectorInference(PooledWork):
         kernel, chunks = inference_kernel(which, count), -(-examples // count)
         results = tuple(np.empty((chunks * count, *shape), self._dtype) for shape in which.shapes)
         arrays, (order,) = as_kernel_data(*data.arrays), as_kernel_data(order)
-        members = max(
-            1,
-            min(self.threads or usable_cores(), which.instructions(count) * chunks // WORTH_A_THREAD, chunks),
-        )
-        stride = count * max(1, min(-(-chunks // members), LONGEST_CALL // (which.instructions(count) + 1)))
+        cost = which.instructions(count)
+        members = max(1, min(self.threads or usable_cores(), cost * chunks // WORTH_A_THREAD, chunks))
+        stride = count * max(1, min(-(-chunks // members), LONGEST_CALL // (cost + 1)))
 
         def run(start: int) -> None:
             work = self._take_work(which.room_for(count))

@@ -7,41 +7,47 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from netc.embedded.aligned import aligned_zeros
+from netc.embedded.aligned import CACHE_LINE, aligned_zeros
 from netc.embedded.columns import Array
 from netc.embedded.network.examples import EncodedExamples
 from netc.embedded.network.in_vectors.descent import descent_kernel
 from netc.embedded.network.in_vectors.inference import CHUNK_CACHE, WORTH_A_THREAD, VectorInference
 from netc.embedded.network.in_vectors.passes import KernelPass, as_kernel_data
-from netc.embedded.network.in_vectors.update import UpdatePlan, update_settings
+from netc.embedded.network.in_vectors.update import GRADIENT_LINE, UpdatePlan, update_settings
 from netc.embedded.network.learning import NetworkLearning
 from netc.embedded.vector.team import SIGNAL_SPACING, in_lockstep, usable_cores
 
 # Past this many examples, keeping them all for the products costs more than storing the gradient.
 LARGEST_KEPT_BATCH = 512
+# Chunks of one to five of the widest vectors. Rows make a chunk of any size, but are slower for large ones.
+LANE_COUNTS, MOST_ROWS = (16, 32, 48, 64, 80), 48
+# In vector instructions, for each vector of weights: going through them in a chunk, and updating them.
+READING_COST, UPDATING_COST = 4, 16
+# Threads meet twice in each step, and pass each vector of weights and gradients between their caches.
+MEETING_COST, PASSING_COST = 25_000, 25
+# A chunk that leaves a core's own cache is this much slower.
+SPILL_FACTOR = 1.1
 
 
 def divide_batch(
     passes: Any, weights: int, itemsize: int, batch: int, threads: int
 ) -> tuple[KernelPass, int, int]:
     """The pass, the chunk size and the number of threads that should finish a batch soonest."""
-    vectors = weights * itemsize / 64
+    vectors = weights * itemsize / CACHE_LINE
 
     def divisions() -> Iterator[tuple[KernelPass, int, int]]:
         for parts in range(1, threads + 1):
             yield passes["gradient_one"], 1, parts
-            yield from ((passes["gradient"], count, parts) for count in (16, 32, 48, 64, 80))
-            if 1 < (count := -(-batch // parts)) <= 48:
+            yield from ((passes["gradient"], count, parts) for count in LANE_COUNTS)
+            if 1 < (count := -(-batch // parts)) <= MOST_ROWS:
                 yield passes["gradient_few"], count, parts
 
     def instructions(division: tuple[KernelPass, int, int]) -> float:
         which, count, parts = division
-        # Every chunk goes through all the weights, and a large one leaves the nearest caches.
         spills = which.per_row * count * itemsize > CHUNK_CACHE
-        chunk = which.instructions(count) * (1.1 if spills else 1) + 4 * vectors
-        # Threads meet twice in each step, and pass weights and gradients between their caches.
-        exchange = 25_000 + 25 * vectors if parts > 1 else 0
-        return -(-batch // (count * parts)) * chunk + 16 * vectors / parts + exchange
+        chunk = which.instructions(count) * (SPILL_FACTOR if spills else 1) + READING_COST * vectors
+        exchange = MEETING_COST + PASSING_COST * vectors if parts > 1 else 0
+        return -(-batch // (count * parts)) * chunk + UPDATING_COST * vectors / parts + exchange
 
     return min(divisions(), key=instructions)
 
@@ -56,7 +62,7 @@ class Descent:
         in_place = is_kept_whole and not needs_gradient
         plan = UpdatePlan(model._optimizer, size, self.parts, model._embeddings, which.matrices * in_place)
         self.kernel, self.cost = descent_kernel(which, plan, count), which.instructions(count) / count
-        self.gradients = aligned_zeros(self.parts * (size + 16), dtype)
+        self.gradients = aligned_zeros(self.parts * (size + GRADIENT_LINE), dtype)
         self.work = [aligned_zeros(which.room_for(count), dtype) for _ in range(self.parts)]
         self.kept = aligned_zeros(which.kept * count * max(self.parts, -(-batch // count) * in_place), dtype)
 

@@ -14,7 +14,7 @@ from netc.embedded.columns import Array
 from netc.embedded.functions import noise_key
 from netc.embedded.network.examples import EncodedExamples
 from netc.embedded.network.in_vectors.passes import PooledWork, Workspace, as_kernel_data
-from netc.embedded.network.in_vectors.update import UpdatePlan, Updater, update_settings
+from netc.embedded.network.in_vectors.update import GRADIENT_LINE, UpdatePlan, Updater, update_settings
 from netc.embedded.network.learning import NetworkLearning
 from netc.embedded.network.timeline import Timeline, TimeWindow
 from netc.embedded.vector.control import loop
@@ -84,9 +84,8 @@ class SequenceBatch:
     def picks(self, source: int) -> Array:
         """The batch's values of a category."""
         is_sequence = self.data.lengths[source] is not None
-        return self.data.arrays[source][
-            self.step_rows(self.steps(source), source) if is_sequence else self.rows
-        ]
+        rows = self.step_rows(self.steps(source), source) if is_sequence else self.rows
+        return self.data.arrays[source][rows]
 
     @property
     def keys(self) -> Array:
@@ -105,23 +104,21 @@ class SequenceBatch:
     def reserve(self, fixed: int, per_row: int, given: tuple[Any, ...]) -> None:
         """Finds a workspace for the longest time axis. `given` is what the kernels get as their batch."""
         longest = max([self.count, *(each.size for each in self._timelines.values())])
+        # Whole cache lines keep every buffer aligned, and a step that is missing reads row 0 even of none.
         self._fixed, self._capacity = fixed, longest // 16 * 16 + 16
         self._work = self.model._take_work(fixed + per_row * self._capacity)
         self._given = tuple(each if isinstance(each, int) else as_kernel_data(each)[0] for each in given)
 
     def run(self, stage: Callable[..., None]) -> None:
-        where = self._work, self._fixed, self._capacity
-        stage_kernel(stage)(
-            self.model._weights, self.results, *where, as_kernel_data(*self.data.arrays), self._given
-        )
+        where, data = (self._work, self._fixed, self._capacity), as_kernel_data(*self.data.arrays)
+        stage_kernel(stage)(self.model._weights, self.results, *where, data, self._given)
 
     def part(self, offset: int, size: int) -> Array:
         return self._work[offset : offset + size]
 
     def by_rows(self, offset: int, pitch: int, size: int) -> Array:
-        return self.part(self._fixed + offset * self._capacity, self._capacity * pitch).reshape(-1, pitch)[
-            :, :size
-        ]
+        padded = self.part(self._fixed + offset * self._capacity, self._capacity * pitch)
+        return padded.reshape(-1, pitch)[:, :size]
 
     def chain(
         self, recursion: Callable[..., Any], steps: Timeline, *given: Array, **into: Array | None
@@ -181,7 +178,7 @@ class SequenceLearning(SequenceInference, NetworkLearning):
         return loss
 
     def _gradient(self, data: EncodedExamples, order: Array, shares: Array) -> tuple[float, Array]:
-        gradient = aligned_zeros(self._trainable_size + 16, self._dtype)
+        gradient = aligned_zeros(self._trainable_size + GRADIENT_LINE, self._dtype)
         return self._add_gradient(gradient, data, order, shares), gradient[: self._trainable_size]
 
     def _descend(
@@ -189,7 +186,7 @@ class SequenceLearning(SequenceInference, NetworkLearning):
     ) -> Array:
         plan = UpdatePlan(self._optimizer, self._trainable_size, 1, () if self._moments else self._embeddings)
         update, limits = update_kernel(plan), update_settings(self._optimizer, settings)
-        gradient = aligned_zeros(plan.size + 16, self._dtype)
+        gradient = aligned_zeros(plan.size + GRADIENT_LINE, self._dtype)
         state = self._weights, self._moments, () if self._free is None else (self._free,), gradient
         weights = np.ones(len(order), self._dtype) if weights is None else weights
         totals = np.zeros(len(rates))

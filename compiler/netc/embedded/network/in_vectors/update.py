@@ -18,6 +18,9 @@ from netc.embedded.vector.team import meet
 from netc.embedded.vector.tile import Variable, as_tile
 from netc.embedded.vector.tiling import Portion, across_lanes, cut_blocks, in_lanes
 
+# Each parameter starts on a multiple of this many numbers. The loss follows the last, in its own line.
+GRADIENT_LINE = 16
+
 
 @record(frozen=True)
 class UpdatePlan:
@@ -25,9 +28,7 @@ class UpdatePlan:
     size: int  # Of the weights that train.
     parts: int  # The gradient is the sum of this many, each followed by a line that holds its loss.
     embeddings: tuple[tuple[int, int, int, int], ...]  # Offset, rows, width, and the data that picks rows.
-    in_place: tuple[
-        tuple[int, int], ...
-    ] = ()  # Matrices that move as their gradient is formed: offset, size.
+    in_place: tuple[tuple[int, int], ...] = ()  # Offset and size of what moves as its gradient is formed.
 
     @property
     def name(self) -> str:
@@ -79,7 +80,8 @@ class Updater:
         self.tolerance, self.clip, self.decay, self.numbers = settings
 
     def part(self, number: Any) -> Any:
-        return self.gradients.part(number * (self.plan.size + 16), self.plan.size + 16)
+        size = self.plan.size + GRADIENT_LINE
+        return self.gradients.part(number * size, size)
 
     def _gradient(self, i: Any) -> Any:
         return sum((self.part(part)[i] for part in range(1, self.plan.parts)), self.part(0)[i])
@@ -89,12 +91,13 @@ class Updater:
             self.part(part)[i] = 0
 
     def _outside(self, skipped: Iterable[tuple[int, int]]) -> Iterator[Any]:
-        """This member's portion of all but these parameters. Each of them starts on a multiple of 16."""
+        """This member's portion of all but these parameters."""
         start = 0
         for stop, size in [*sorted(skipped), (self.plan.size, 0)]:
-            for line, _ in cut_blocks(Portion(stop - start, *self.team[1:]), 16) if stop > start else ():
-                yield from (start + line + i for i in in_lanes(16))
-            start = -(-(stop + size) // 16) * 16
+            if stop > start:
+                for line, _ in cut_blocks(Portion(stop - start, *self.team[1:]), GRADIENT_LINE):
+                    yield from (start + line + i for i in in_lanes(GRADIENT_LINE))
+            start = -(-(stop + size) // GRADIENT_LINE) * GRADIENT_LINE
 
     def _touched(self, picks: Callable[[int], Iterable[Any]]) -> Iterator[Any]:
         """Without moments or decay, the rows of an embedding that the batch did not pick stay as they are."""
