@@ -4,11 +4,9 @@ The text serves both targets: the Numba target's vector tiles answer to the same
 """
 
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from itertools import accumulate
 
 
 class Binding(IntEnum):
@@ -48,7 +46,6 @@ _INFIX = {
 }
 _PREFIX = {"negative": "-", "not": "~"}
 _MIRRORED = {"<": ">", "<=": ">=", "==": "==", "!=": "!="}
-_BREAK = re.compile(r"(?<=,) | (?=[-+*/&|<>=!]+ |for )")
 _EMBEDDED = {"sigmoid", "softplus", "erf"}
 
 
@@ -75,17 +72,3 @@ def apply(function: str, args: Sequence[Expression], precision: str) -> Expressi
     if function == "where" and args[1].is_number and args[2].is_number:
         texts[1] = f"np.{precision}({texts[1]})"  # Two plain numbers would give float64.
     return Expression(f"{function if function in _EMBEDDED else 'np.' + function}({', '.join(texts)})")
-
-
-def folded(text: str, width: int) -> list[str]:
-    """The lines of an expression that stands in brackets, broken as far outside its own brackets as fits."""
-    lines = []
-    while len(text) > width:
-        depths = list(accumulate((c in "([") - (c in ")]") for c in text))
-        breaks = [each.start() for each in _BREAK.finditer(text) if each.start() <= width]
-        if not breaks:
-            break
-        at = min(reversed(breaks), key=lambda at: (at < width // 3, depths[at]))
-        lines.append(text[:at])
-        text = text[at + 1 :]
-    return [*lines, text]

@@ -4,9 +4,9 @@ from collections import Counter
 from itertools import chain, count
 
 from netc.emit import expressions
-from netc.emit.expressions import Expression, folded
-from netc.emit.literals import WIDTH
+from netc.emit.expressions import Expression
 from netc.emit.names import Names
+from netc.emit.wrapping import wrapped
 from netc.network.numba_target.nests import (
     ACTIVE,
     FIRST,
@@ -63,29 +63,22 @@ class _NestPrinter:
             element = f"lambda {self._axes[rows]}, {self._axes[cells]}: {self._value(nest.value).text}"
             result = self._named[nest.store.storage]
             arguments = f"{result}, {self._extent(rows)}, {cells.extent}, {element}"
-            return self._wrapped("copy_turned(", arguments, is_open=True)
+            return self._wrapped("", f"copy_turned({arguments})")
         value, lines = self._value(nest.value).text, self._body
         if nest.is_last:
             gradient, cell = self._named[nest.store.storage], self._affine(nest.store.cell)
             lines[:0] = [f"{gradient}.prefetch({cell})"] if nest.inner else []
-            lines += self._wrapped(f"{gradient}.add({cell}, ", value, is_open=True)
+            lines += self._wrapped("", f"{gradient}.add({cell}, {value})")
         else:
             lines += self._wrapped(f"{self._access(nest.store)} {'+=' if nest.adds else '='} ", value)
         for head in reversed(self._outer_loops()):
             lines = [head, *indented(lines)]
         return lines
 
-    @property
-    def _room(self) -> int:
-        return WIDTH - 4 * (1 + self._nest.repeats + len(self._outer_loops()))
-
-    def _wrapped(self, start: str, *parts: str, is_open: bool = False) -> list[str]:
-        """`start` and the parts on one line if they fit. `is_open` says that `start` opens a bracket."""
-        line = start + " ".join(parts) + ")" * is_open
-        if len(line) <= self._room:
-            return [line]
-        inside = [piece for part in parts for piece in folded(part, self._room - 4)]
-        return [start.rstrip() if is_open else f"{start}(", *indented(inside), ")"]
+    def _wrapped(self, prefix: str, text: str) -> list[str]:
+        """Lines that will fit once the function and the loops have indented them."""
+        indent = 4 * (1 + self._nest.repeats + len(self._outer_loops()))
+        return [line[indent:] for line in wrapped(prefix, text, indent)]
 
     def _outer_loops(self) -> list[str]:
         nest = self._nest
@@ -178,12 +171,11 @@ class _NestPrinter:
         if not nest.inner and function != "argmax" and not nest.position_store:
             return term
         result = self._names.fresh({"sum": "total", "max": "largest", "argmax": "position"}[function])
+        targets, call = result, f"{function}_of"
         if nest.position_store:
-            start = f"{result}, {self._access(nest.position_store)} = max_and_position_of("
+            targets, call = f"{result}, {self._access(nest.position_store)}", "max_and_position_of"
         elif function == "argmax":
-            start = f"_, {result} = max_and_position_of("
-        else:
-            start = f"{result} = {function}_of("
-        self._body += self._wrapped(start, term.text, self._inner_loops(), is_open=True)
+            targets, call = f"_, {result}", "max_and_position_of"
+        self._body += self._wrapped(f"{targets} = ", f"{call}({term.text} {self._inner_loops()})")
         is_wide = nest.reduction and nest.reduction.args[0].function == "widen"
         return Expression(f"{result}.astype(np.{self._precision})" if is_wide else result)

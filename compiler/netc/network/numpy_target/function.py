@@ -8,13 +8,13 @@ from itertools import pairwise
 from netc.emit.expressions import Binding, Expression
 from netc.emit.literals import WIDTH, Code, literal
 from netc.emit.templates import render
+from netc.emit.wrapping import wrapped
 from netc.graph.schedule import Loop, dependents, needs, schedule
 from netc.network.interface import window_tuple
 from netc.network.module import Module
 from netc.network.numpy_target import in_place
 from netc.network.numpy_target.naming import described
 from netc.network.numpy_target.primitives import Primitives
-from netc.network.numpy_target.wrapping import wrapped
 from netc.network.programs import LOSS, Program
 from netc_spec.ir import build
 from netc_spec.ir import primitives as p
