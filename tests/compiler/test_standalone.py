@@ -63,10 +63,12 @@ def test_a_module_passes_ruff_and_imports_nothing_of_ours(target, options, tmp_p
 
 
 def test_the_same_input_gives_the_same_bytes(tmp_path):
-    (tmp_path / "model.net").write_text(LAYERS + NEURONS + COIN + HYBRID)
+    meeting = "network Meeting { input a, b, c, d: sequence; output y = last(c * d + a * b) }"
+    (tmp_path / "model.net").write_text(LAYERS + NEURONS + COIN + HYBRID + meeting)
     program = "import netc; [print(netc.compile('model.net', target=t)) for t in ('numpy', 'numba')]"
     here = "\n".join(netc.compile(tmp_path / "model.net", target=target) for target in TARGETS)
-    assert python(program, cwd=tmp_path, PYTHONHASHSEED=1, PYTHONUTF8=1) == here.strip()
+    for seed in 1, 2:
+        assert python(program, cwd=tmp_path, PYTHONHASHSEED=seed, PYTHONUTF8=1) == here.strip()
 
 
 @pytest.mark.parametrize("target", TARGETS)

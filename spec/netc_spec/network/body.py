@@ -35,7 +35,7 @@ def _read_precision(written: t.Expression) -> str:
 class _NetworkBody(ModelBody):
     methods = NETWORK_METHODS
 
-    def __init__(self, written: t.Model, context: Context, same_time: nx.utils.UnionFind[str]) -> None:
+    def __init__(self, written: t.Model, context: Context, same_time: dict[str, str]) -> None:
         self._store = Store(self._target)
         super().__init__(written, context.but(store=self._store))
         self._same_time = same_time
@@ -79,7 +79,7 @@ class _NetworkBody(ModelBody):
 
     def input(self, written: t.Port, declared: t.Type | None, context: Context) -> Node:
         port = read_port(written, declared, context)
-        port = replace(port, time=port.time and p.Time(self._same_time[port.name]))
+        port = replace(port, time=port.time and p.Time(self._same_time.get(port.name, port.name)))
         self._ports[port.name] = port
         leaf = build.leaf(
             p.Input(port.name), port.shape, port.time or p.BATCH, "index" if port.categories else "real"
@@ -172,13 +172,14 @@ class _NetworkBody(ModelBody):
 
 
 def check_network(written: t.Model, context: Context) -> models.Network:
-    same_time: nx.utils.UnionFind[str] = nx.utils.UnionFind()
+    same_time: dict[str, str] = {}  # From each sequence input to the first by name that it keeps step with.
     spent = context.run.spent.copy()
     while True:
         try:
             return _NetworkBody(written, context, same_time).finish()
         except TimesMeet as meeting:
-            same_time.union(*sorted(meeting.roots))
+            joined = [name for name, root in same_time.items() if root in meeting.roots]
+            same_time |= dict.fromkeys([*joined, *meeting.roots], min(meeting.roots))
             # What is built again counts once. The work of building it counts each time.
             spent[limits.STEPS] = context.run.spent[limits.STEPS]
             context.run.spent = spent.copy()

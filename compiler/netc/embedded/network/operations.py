@@ -55,7 +55,8 @@ def sum_leading(x: Array, axes: int) -> Array:
 def row_maxima(x: Array) -> Array:
     """`x.max(1, keepdims=True)`, which is slow to start, and slow on short rows."""
     if len(x) == 1:
-        return x.take(x.argmax(1, keepdims=True))
+        only: Array = x.take(x.argmax(1, keepdims=True))
+        return only
     largest: Array = np.maximum.reduce(x.T.copy() if x.shape[1] < min(len(x), 64) else x.T)
     return largest[:, None]
 
