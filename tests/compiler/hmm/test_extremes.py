@@ -71,3 +71,22 @@ def test_a_far_outlier_does_not_start_the_other_states_alike(target, emission, f
     model = hmm(f"input x: [1]; state A, B, C: x ~ {emission}; states -> states", target)
     model.fit(x)
     assert np.sort(stacked(model, "x.mean").ravel()) == pytest.approx([0, 5, far], abs=0.2)
+
+
+def assert_never_falls(model, x):
+    history = model.fit(x, iterations=20, tolerance=0).history
+    assert np.diff([entry["objective"] for entry in history]).min() > -1e-4
+
+
+def test_a_collapsed_component_does_not_disturb_the_mean_of_another(target):
+    random = np.random.default_rng(12)
+    x = random.exponential(1e-9, (20, 2)) * (random.random((20, 2)) < 0.5)
+    x[0] = 0
+    assert_never_falls(hmm("input x: [2]; state s[3]: x ~ multivariate_gaussian; s -> s", target), x)
+
+
+def test_a_covariance_on_its_floor_never_lowers_the_objective(target):
+    x = np.zeros((10, 2))
+    x[0] = 1e20
+    body = "input x: [2]; shared c = 1; state s[3]: x ~ multivariate_gaussian(cov=c); s -> s"
+    assert_never_falls(hmm(body, target), x)

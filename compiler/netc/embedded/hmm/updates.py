@@ -155,5 +155,7 @@ def pooled_estimates(estimates: list[tuple[Array, HmmEstimate]], size: int) -> A
         totals = totals + merge.T @ sum(weight @ total for _, total, _, weight in uses)
         pooled[0, own] = seen = seen + sum(count for _, _, count, _ in uses)
         if seen.min() >= LEAST_COUNT:
-            pooled[1, own], pooled[2, own] = np.linalg.solve(matrix, totals), 1
+            units = np.sqrt(matrix.diagonal())  # Else one component's scale may drown another's.
+            shifts = np.linalg.solve(matrix / units / units[:, None], totals / units) / units
+            pooled[1, own], pooled[2, own] = shifts, 1
     return pooled

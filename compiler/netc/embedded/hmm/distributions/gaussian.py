@@ -16,12 +16,13 @@ from netc.embedded.hmm.distributions.base import (
 from netc.embedded.hmm.distributions.ranges import ANY_NUMBER, POSITIVE_NUMBER
 
 
-def spread_floor(spreads: Array, means: Array, counts: Array, firsts: Array, seconds: Array) -> Array:
+def spread_floor(spreads: Array, before: Array, means: Array, *moments: Array) -> Array:
     """The least value for each of these estimated standard deviations, in the data's own units.
 
     One that stands clear of its own state's rounding needs none, however wide or far the other states are.
     Else it is a tiny share of the spread within states; or, if that is zero, of the whole spread or the mean.
     """
+    counts, firsts, seconds = moments
     shifts = np.where(counts > 0, firsts / counts, 0)
     overall = np.nan_to_num((counts * (means + shifts)).sum(axis=0) / counts.sum(axis=0))
     within, between = (
@@ -30,7 +31,7 @@ def spread_floor(spreads: Array, means: Array, counts: Array, firsts: Array, sec
     )
     floor = np.maximum(np.maximum(1e-6 * within, 1e-10 * between), 1e-12 * np.abs(overall))
     floor = np.where(floor > 0, floor, 1e-12)
-    rounding = np.maximum(1e-12 * np.abs(means + shifts), 1e-7 * np.abs(shifts))
+    rounding = np.maximum(1e-12 * (np.abs(means + shifts) + before), 1e-7 * np.abs(shifts))
     return np.where(spreads > np.maximum(rounding, 1e-100 * floor), 0.0, floor)
 
 
@@ -85,7 +86,8 @@ class GaussianDistribution(ElementwiseDistribution):
         if argument == "mean":
             return old["mean"] + ratio, False
         spreads = np.sqrt(ratio.clip(0))
-        return floored(spreads, spread_floor(spreads, old["mean"], *sums.swapaxes(0, 1)), old["std"])
+        floor = spread_floor(spreads, old["std"], old["mean"], *sums.swapaxes(0, 1))
+        return floored(spreads, floor, old["std"])
 
     def guess(self, x: Array, weights: Array, size: int, random: np.random.Generator) -> HmmArguments:
         weights, spread = starting_shares(x, weights)

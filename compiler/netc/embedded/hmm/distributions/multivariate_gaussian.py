@@ -99,14 +99,25 @@ class MultivariateGaussianDistribution(HmmDistribution):
             np.diagonal(each, axis1=1, axis2=2) for each in (sums, ratio, old["cov"])
         )
         moments = sums[:, -1:, -1], sums[:, :-1, -1], seconds[:, :-1]
-        floor = spread_floor(np.sqrt(variances.clip(0)), old["mean"], *moments)
+        floor = spread_floor(np.sqrt(variances.clip(0)), np.sqrt(before), old["mean"], *moments)
         scales = np.sqrt(np.fmax(variances, np.minimum(floor**2, before)))[:, None]
         correlations = np.nan_to_num((ratio + ratio.mT) / 2 / scales / scales.mT)
         np.einsum("sii->si", correlations)[:] = 1
         values, vectors = np.linalg.eigh(correlations)
         lifts = (vectors * (LEAST_EIGENVALUE - values).clip(0)[:, None]) @ vectors.mT
         collapsed = (values[:, 0] < LEAST_EIGENVALUE) | (variances < floor**2).any(axis=1)
-        return (correlations + (lifts + lifts.mT) / 2) * (scales * scales.mT), collapsed[:, None, None]
+        covs = (correlations + (lifts + lifts.mT) / 2) * (scales * scales.mT)
+        # The floors move with the data, so what rests on them may fit worse than what was there.
+        held = np.flatnonzero(collapsed & np.isfinite(covs).all(axis=(1, 2)))
+        worse = held[self._misfit(covs[held], ratio[held]) > self._misfit(old["cov"][held], ratio[held])]
+        covs[worse] = old["cov"][worse]
+        return covs, collapsed[:, None, None]
+
+    def _misfit(self, cov: Array, scatter: Array) -> Array:
+        """Twice the negative mean log-density of data with this `scatter` matrix, less a constant."""
+        whitening = self._whitening(cov)
+        terms = whitening @ scatter @ whitening.mT
+        return np.asarray((np.einsum("sii->si", terms) - 2 * np.log(np.einsum("sii->si", whitening))).sum(1))
 
     def guess(self, x: Array, weights: Array, size: int, random: np.random.Generator) -> HmmArguments:
         weights, spread = starting_shares(x, weights)
