@@ -26,3 +26,15 @@ def test_gradients_agree_with_numpy(name, batch):
     assert_close(fast.backward(x, y), reference.backward(x, y))
     assert_close(fast.step(x, y), reference.step(x, y))
     assert_close(fast.params, reference.params)
+
+
+@pytest.mark.parametrize("count", [3, 70])
+def test_the_padding_of_a_short_chunk_leaves_an_infinite_loss_infinite(count):
+    model = network("input x; output y = dense(x, 1); loss squared_error(y) - log(x)", "numba")
+    assert model.backward(np.arange(count)[::-1], np.ones(count))[0] == np.inf
+
+
+def test_numbers_that_meet_only_in_a_kernel_follow_numpy():
+    body = """input x: [1]; one = ones_like(x) @ ones_like(x)
+              output y = concat(where(not one > 0, x, 2 * x), one / (one - 1), (-one) ** 0.3)"""
+    np.testing.assert_equal(network(body, "numba").forward([[3.0]]), [[6, np.inf, np.nan]])

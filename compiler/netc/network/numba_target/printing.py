@@ -137,7 +137,8 @@ class _NestPrinter:
     def _value(self, formula: Formula) -> Expression:
         if formula not in self._locals:
             value = self._fresh_value(formula)
-            if self._uses[formula] > 1 and formula.args and not value.text.isidentifier():
+            is_plain = value.is_number or value.text.isidentifier()
+            if self._uses[formula] > 1 and formula.args and not is_plain:
                 name = self._names.fresh(formula.name or "value")
                 self._body += self._wrapped(f"{name} = ", value.text)
                 value = Expression(name)
@@ -164,6 +165,9 @@ class _NestPrinter:
                 )
             case "sum" | "max" | "argmax":
                 return self._reduced(formula.function, args[0])
+        if all(arg.is_number for arg in args) and not formula.args[0].is_truth:
+            # Python's own arithmetic is not NumPy's: `~(1.0 > 0.0)` is -2, and `1.0 / 0.0` raises.
+            args[0] = Expression(f"as_tile({args[0].text}, np.{self._precision})")
         return expressions.apply(formula.function, args, self._precision)
 
     def _reduced(self, function: str, term: Expression) -> Expression:

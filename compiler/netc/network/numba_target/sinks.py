@@ -1,12 +1,13 @@
 """Where the results of a program go."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from netc.network.layout import Layout
 from netc.network.numba_target.nests import Storage
-from netc.network.numba_target.places import Places
-from netc.network.programs import Program, Programs
+from netc.network.numba_target.places import Arrangement, Places
+from netc.network.programs import LOSS, Program, Programs
+from netc_spec.ir import build
 from netc_spec.ir import primitives as p
 from netc_spec.ir.node import Node
 
@@ -37,8 +38,16 @@ def _terms(gradient: Node) -> Iterator[Node]:
             yield node
 
 
+def _without_padding(loss: Node) -> Node:
+    """The copies that fill up a short chunk have a share of 0, which would turn an infinite loss into NaN."""
+    is_padding = build.apply("equal", build.leaf(p.Given("weight"), (), p.BATCH), 0)
+    return replace(loss, args=(build.apply("where", is_padding, 0, loss.args[0]),))
+
+
 def gradient_sinks(program: Program, places: Places) -> list[Sink]:
     """Gradients are added to what is there, so each term of a sum can go in by itself."""
+    if places.arrangement not in (Arrangement.ONE, Arrangement.SEQUENCES):
+        program = program | {LOSS: _without_padding(program[LOSS])}
     return [
         Sink(term, places.gradient(name), True) for name, node in program.items() for term in _terms(node)
     ]
