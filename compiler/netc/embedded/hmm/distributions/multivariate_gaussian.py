@@ -101,7 +101,8 @@ class MultivariateGaussianDistribution(HmmDistribution):
         moments = sums[:, -1:, -1], sums[:, :-1, -1], seconds[:, :-1]
         floor = spread_floor(np.sqrt(variances.clip(0)), np.sqrt(before), old["mean"], *moments)
         scales = np.sqrt(np.fmax(variances, np.minimum(floor**2, before)))[:, None]
-        correlations = np.nan_to_num((ratio + ratio.mT) / 2 / scales / scales.mT)
+        # Where only rounding is left of a variance, the ratios may be of any size.
+        correlations = np.nan_to_num((ratio + ratio.mT) / 2 / scales / scales.mT).clip(-1, 1)
         np.einsum("sii->si", correlations)[:] = 1
         values, vectors = np.linalg.eigh(correlations)
         lifts = (vectors * (LEAST_EIGENVALUE - values).clip(0)[:, None]) @ vectors.mT
