@@ -72,19 +72,17 @@ class NumpyLearning(NumpyInference, NetworkLearning):
     def _descend(
         self, data: EncodedExamples, order: Array, weights: Array | None, rates: Array, settings: Any
     ) -> Array:
-        size, tolerance, steps = settings["batch"], settings["tolerance"], range(settings["steps"])
-        sizes = np.minimum(len(order) - np.arange(len(order)) // size * size, size).astype(self._dtype)
-        shares = (1 if weights is None else weights) / sizes
-        descent, seed, totals = self._new_descent(settings), self._noise_seed, []
-        for at, rate in zip(range(0, len(order), size), rates.tolist(), strict=True):
-            chosen = order[at : at + size]
-            for step in steps:
-                batch = Minibatch(data, chosen, shares[at : at + size], seed + self._updates)
-                loss = self._backward(self._views, batch, descent.grads)
-                if not step:
-                    totals.append(float(loss) * len(chosen))
-                if tolerance and descent.norm() < tolerance:
-                    break
-                self._updates += 1
-                descent.update(self._updates, rate)
-        return np.array(totals)
+        descent, seed, tolerance = self._new_descent(settings), self._noise_seed, settings["tolerance"]
+
+        def differentiate(batch: Array, shares: Array) -> Any:
+            return self._backward(
+                self._views, Minibatch(data, batch, shares, seed + self._updates), descent.grads
+            )
+
+        def update(batch: Array, rate: float) -> bool:
+            if tolerance and descent.norm() < tolerance:
+                return False
+            descent.update(self._updates + 1, rate)
+            return True
+
+        return self._batch_by_batch(order, weights, rates, settings, differentiate, update)

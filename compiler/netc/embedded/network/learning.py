@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, ClassVar
 
@@ -108,6 +108,30 @@ class NetworkLearning(NetworkBase):
     ) -> Array:
         """Trains on consecutive batches of `order`, one per rate, and gives each one's summed loss."""
         raise NotImplementedError
+
+    def _batch_by_batch(
+        self,
+        order: Array,
+        weights: Array | None,
+        rates: Array,
+        settings: Any,
+        differentiate: Callable[[Array, Array], Any],
+        update: Callable[[Array, float], Any],
+    ) -> Array:
+        """`_descend` in Python. `differentiate` gives a batch's loss, and `update` says whether it moved."""
+        size, steps, totals = settings["batch"], range(settings["steps"]), []
+        sizes = np.minimum(len(order) - np.arange(len(order)) // size * size, size).astype(self._dtype)
+        shares = (1 if weights is None else weights) / sizes
+        for at, rate in zip(range(0, len(order), size), rates.tolist(), strict=True):
+            batch = order[at : at + size]
+            for step in steps:
+                loss = differentiate(batch, shares[at : at + size])
+                if not step:
+                    totals.append(float(loss) * len(batch))
+                if not update(batch, rate):
+                    break
+                self._updates += 1
+        return np.array(totals)
 
     @contextmanager
     def _undone_on_failure(self) -> Iterator[None]:

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from netc.graph.schedule import dependents
 from netc.network.layout import Layout, Slot
+from netc.network.naming import described
 from netc.network.numba_target.nests import Access, Affine, Axis, FromBatch, Indirect, Storage
-from netc.network.numpy_target.naming import described
 from netc.network.programs import Program, Programs
 from netc_spec.ir import build
 from netc_spec.ir import primitives as p

@@ -12,8 +12,8 @@ from netc.emit.wrapping import wrapped
 from netc.graph.schedule import Loop, dependents, needs, schedule
 from netc.network.interface import window_tuple
 from netc.network.module import Module
+from netc.network.naming import described
 from netc.network.numpy_target import in_place
-from netc.network.numpy_target.naming import described
 from netc.network.numpy_target.primitives import Primitives
 from netc.network.programs import LOSS, Program
 from netc_spec.ir import build

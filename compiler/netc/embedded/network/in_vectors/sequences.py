@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
 from typing import Any, ClassVar
 
@@ -185,19 +185,13 @@ class SequenceLearning(SequenceInference, NetworkLearning):
         self, data: EncodedExamples, order: Array, weights: Array | None, rates: Array, settings: Any
     ) -> Array:
         plan = UpdatePlan(self._optimizer, self._trainable_size, 1, () if self._moments else self._embeddings)
-        update, limits = update_kernel(plan), update_settings(self._optimizer, settings)
+        kernel, limits = update_kernel(plan), update_settings(self._optimizer, settings)
         gradient = aligned_zeros(plan.size + GRADIENT_LINE, self._dtype)
         state = self._weights, self._moments, () if self._free is None else (self._free,), gradient
-        weights = np.ones(len(order), self._dtype) if weights is None else weights
-        totals = np.zeros(len(rates))
-        for start, rate in zip(range(0, len(order), settings["batch"]), rates.tolist(), strict=True):
-            batch = order[start : start + settings["batch"]]
-            shares = weights[start : start + len(batch)] / len(batch)
+
+        def update(batch: Array, rate: float) -> Any:
             picked = tuple(SequenceBatch(self, data, batch).picks(source) for *_, source in plan.embeddings)
-            for step in range(settings["steps"]):
-                loss = self._add_gradient(gradient, data, batch, shares)
-                totals[start // settings["batch"]] += 0 if step else loss * len(batch)
-                if not update(self._weights, state, limits, self._updates + 1, rate, picked):
-                    break
-                self._updates += 1
-        return totals
+            return kernel(self._weights, state, limits, self._updates + 1, rate, picked)
+
+        differentiate = partial(self._add_gradient, gradient, data)
+        return self._batch_by_batch(order, weights, rates, settings, differentiate, update)
