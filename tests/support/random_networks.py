@@ -4,6 +4,7 @@ import sys
 from dataclasses import dataclass
 
 import numpy as np
+import pytest
 
 import netc
 from support.networks import assert_close, randomise
@@ -163,9 +164,15 @@ def assert_targets_agree(seed):
     reference, fast = (randomise(netc.loads(case.text, target=each)) for each in ("numpy", "numba"))
     assert_close(fast.forward(case.x), reference.forward(case.x), 1e-9)
     assert_close(fast.backward(case.x, case.y), reference.backward(case.x, case.y), 1e-9)
-    reports = [model.fit(case.x, case.y, epochs=1, progress=False) for model in (fast, reference)]
+    try:
+        expected = reference.fit(case.x, case.y, epochs=1, progress=False)
+    except ArithmeticError:  # A few of these networks diverge.
+        with pytest.raises(ArithmeticError):
+            fast.fit(case.x, case.y, epochs=1, progress=False)
+        return
+    found = fast.fit(case.x, case.y, epochs=1, progress=False)
     # Adam divides by the gradient's size, which magnifies the rounding in one that should be zero.
-    assert_close(reports[0].history[0]["loss"], reports[1].history[0]["loss"], 1e-6)
+    assert_close(found.history[0]["loss"], expected.history[0]["loss"], 1e-6)
     assert_close(fast.params, reference.params, 1e-6)
 
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numba
@@ -22,6 +23,13 @@ from netc.embedded.vector.trace import call_llvm, is_x86, stack_slot, tracing
 def usable_cores() -> int:
     """Follows the process's affinity and NUMBA_NUM_THREADS, which joblib sets for its workers."""
     return int(numba.config.NUMBA_NUM_THREADS)
+
+
+def keep_apart(member: int, members: int) -> None:
+    """Gives this short-lived thread cores of its own: Linux sometimes wakes a whole team on one core."""
+    if hasattr(os, "sched_setaffinity") and len(cores := sorted(os.sched_getaffinity(0))) >= members:
+        with suppress(OSError):
+            os.sched_setaffinity(0, cores[member::members])
 
 
 def in_parallel(work: Callable[[int], Any], members: int) -> list[Any]:
@@ -40,6 +48,7 @@ def in_lockstep(work: Callable[[int], Any], members: int) -> list[Any]:
     gate = threading.Barrier(members)
 
     def member(number: int) -> Any:
+        keep_apart(number, members)
         gate.wait()
         return work(number)
 
