@@ -1,5 +1,7 @@
 """The SIMD library against NumPy, on sizes that leave part of a vector and of a tile over."""
 
+import time
+
 import numpy as np
 import pytest
 
@@ -8,7 +10,7 @@ from netc.embedded.vector.control import loop, when
 from netc.embedded.vector.jit import compiled
 from netc.embedded.vector.matrix import by_lanes, copy_turned
 from netc.embedded.vector.reductions import max_and_position_of, max_of, sum_of
-from netc.embedded.vector.team import SIGNAL_SPACING, in_lockstep, meet, subnormals_flushed
+from netc.embedded.vector.team import SIGNAL_SPACING, Team, in_lockstep, meet, subnormals_flushed
 from netc.embedded.vector.tile import Variable
 from netc.embedded.vector.tiling import across_lanes, in_lanes, tiles
 
@@ -107,3 +109,12 @@ def test_members_see_each_others_writes_and_subnormals_come_back():
     assert np.float64(1e-300) * 1e-10 > 0
     in_lockstep(lambda member: take_turns(log, signals, member), 2)
     assert log[-1] == 100 * 101
+
+
+def test_a_team_that_waits_for_cores_works_alone_and_then_tries_again():
+    def starved(member, members):
+        time.sleep(0.05 if members > 1 else 0)
+        return members
+
+    team = Team(2)
+    assert [team.run(starved) for _ in range(7)] == [2, 1, 1, 1, 1, 2, 1]

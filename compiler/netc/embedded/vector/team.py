@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -43,8 +44,6 @@ def in_parallel(work: Callable[[int], Any], members: int) -> list[Any]:
 
 def in_lockstep(work: Callable[[int], Any], members: int) -> list[Any]:
     """The same for work that calls `meet`: all members start or none does, even after Ctrl-C."""
-    if members == 1:
-        return [work(0)]
     gate = threading.Barrier(members)
 
     def member(number: int) -> Any:
@@ -57,6 +56,34 @@ def in_lockstep(work: Callable[[int], Any], members: int) -> list[Any]:
             return list(pool.map(member, range(members)))
         finally:
             gate.abort()
+
+
+class Team:
+    """Runs work in lockstep while there are cores for it, and alone when other programs hold them.
+
+    Members that meet at every step are far slower than one thread if any of them has to wait for a core.
+    """
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self._calls_alone, self._next_rest = 0, 4
+
+    def run(self, work: Callable[[int, int], Any]) -> Any:
+        """Calls `work(member, members)` for each member, and gives the first one's result."""
+        if self.size == 1 or self._calls_alone:
+            self._calls_alone = max(self._calls_alone - 1, 0)
+            return work(0, 1)
+
+        def timed(member: int) -> tuple[Any, bool]:
+            start, used = time.perf_counter(), time.thread_time()
+            result = work(member, self.size)
+            # The allowance covers a coarse clock, and one turn of the scheduler.
+            return result, time.thread_time() - used < 0.6 * (time.perf_counter() - start) - 0.02
+
+        results, waited = zip(*in_lockstep(timed, self.size), strict=True)
+        self._calls_alone = self._next_rest if any(waited) else 0
+        self._next_rest = min(2 * self._next_rest, 256) if any(waited) else 4
+        return results[0]
 
 
 # Counters this far apart lie in different cache lines.

@@ -15,7 +15,7 @@ from netc.embedded.network.in_vectors.inference import CHUNK_CACHE, WORTH_A_THRE
 from netc.embedded.network.in_vectors.passes import KernelPass, as_kernel_data
 from netc.embedded.network.in_vectors.update import GRADIENT_LINE, UpdatePlan, update_settings
 from netc.embedded.network.learning import NetworkLearning
-from netc.embedded.vector.team import SIGNAL_SPACING, in_lockstep, usable_cores
+from netc.embedded.vector.team import SIGNAL_SPACING, Team, usable_cores
 
 # Past this many examples, keeping them all for the products costs more than storing the gradient.
 LARGEST_KEPT_BATCH = 512
@@ -62,19 +62,20 @@ class Descent:
         in_place = is_kept_whole and not needs_gradient
         plan = UpdatePlan(model._optimizer, size, self.parts, model._embeddings, which.matrices * in_place)
         self.kernel, self.cost = descent_kernel(which, plan, count), which.instructions(count) / count
+        self.team = Team(self.parts)
         self.gradients = aligned_zeros(self.parts * (size + GRADIENT_LINE), dtype)
         self.work = [aligned_zeros(which.room_for(count), dtype) for _ in range(self.parts)]
         self.kept = aligned_zeros(which.kept * count * max(self.parts, -(-batch // count) * in_place), dtype)
 
     def run(self, examples: int, batches: int, *arguments: Any) -> tuple[int, Array]:
         """The new count of updates, and each batch's summed loss."""
-        members = self.parts if self.cost * examples >= 2 * WORTH_A_THREAD else 1
-        losses, signals = np.zeros((self.parts, batches)), np.zeros(SIGNAL_SPACING * members, np.int64)
+        losses, signals = np.zeros((self.parts, batches)), np.zeros(SIGNAL_SPACING * self.parts, np.int64)
 
-        def member(number: int) -> Any:
-            return self.kernel(self.work[number], (signals, number, members), *arguments, (self.kept, losses))
+        def work(member: int, members: int) -> Any:
+            return self.kernel(self.work[member], (signals, member, members), *arguments, (self.kept, losses))
 
-        return in_lockstep(member, members)[0], losses[0] if self.parts == 1 else losses.sum(axis=0)
+        updates = self.team.run(work) if self.cost * examples >= 2 * WORTH_A_THREAD else work(0, 1)
+        return updates, losses[0] if self.parts == 1 else losses.sum(axis=0)
 
 
 class VectorLearning(VectorInference, NetworkLearning):
