@@ -85,7 +85,7 @@ def chart(races: list[Record], path: Path) -> None:
         axes.annotate(text, (max(high, 1), row), (5, 0), textcoords="offset points", va="center", fontsize=8)
     axes.axvline(1, color="#222222", linewidth=0.8)
     axes.set_xscale("log", base=2)
-    axes.set_xlim(right=8 * max((race["spread"][1] for race in races), default=1))
+    axes.set_xlim(right=24 * max((race["spread"][1] for race in races), default=1))
     axes.xaxis.set_major_formatter("{x:g}x")
     axes.set_yticks(range(len(races)), [race["title"] for race in races], fontsize=8)
     axes.set_ylim(len(races) - 0.4, -0.6)

@@ -11,10 +11,10 @@ import numpy as np
 import pytest
 
 import netc
+from support import TARGETS
 from support.front import COIN, HYBRID, LAYERS, NEURONS, python
 
 ROOT = Path(__file__).parents[2]
-TARGETS = ["numpy", "numba"]
 WIDE = "network Wide { input x: [256]; output y = x -> dense(256) -> tanh -> dense(4) }"
 AWKWARD = r"""
 network np {

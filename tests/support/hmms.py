@@ -8,8 +8,6 @@ import numpy as np
 
 import netc
 
-TARGETS = ["numpy", "numba"]
-
 M = """
 hmm M {
   input s: {x, y}

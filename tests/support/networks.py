@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import netc
+from support import TARGETS
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-TARGETS = ["numpy", "numba"]
 on_both_targets = pytest.mark.parametrize("target", TARGETS)
 
 

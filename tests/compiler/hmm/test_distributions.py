@@ -5,7 +5,8 @@ import pytest
 from hmmlearn import hmm as hmmlearn
 from scipy import special, stats
 
-from support.hmms import TARGETS, hmm, stacked, start_of
+from support import TARGETS
+from support.hmms import hmm, stacked, start_of
 
 pytestmark = pytest.mark.parametrize("target", TARGETS)
 

@@ -5,7 +5,8 @@ import math
 import numpy as np
 import pytest
 
-from support.hmms import TARGETS, all_paths, by_enumeration, hmm, random_edges, stacked
+from support import TARGETS
+from support.hmms import all_paths, by_enumeration, hmm, random_edges, stacked
 
 pytestmark = pytest.mark.filterwarnings("ignore::netc.driver.SpecWarning")
 

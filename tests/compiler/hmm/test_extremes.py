@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from support.hmms import TARGETS, hmm, stacked
+from support import TARGETS
+from support.hmms import hmm, stacked
 
 pytestmark = pytest.mark.parametrize("target", TARGETS)
 

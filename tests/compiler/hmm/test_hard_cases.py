@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import netc
-from support.hmms import TARGETS, M, hmm, stacked
+from support import TARGETS
+from support.hmms import M, hmm, stacked
 
 pytestmark = pytest.mark.parametrize("target", TARGETS)
 

@@ -9,7 +9,8 @@ import polars as pl
 import pytest
 
 import netc
-from support.hmms import TARGETS, M, hmm
+from support import TARGETS
+from support.hmms import M, hmm
 
 PAIR = """input a from "Change (%)"; input n
 state A: a ~ gaussian(0, 1), n ~ poisson(2); state B: a ~ gaussian(2, 3), n ~ poisson(5); states -> states"""

@@ -8,7 +8,8 @@ from netc.emit import linker
 from netc.emit.literals import literal
 from netc.hmm import layer
 from netc_runtime import cache
-from support.hmms import TARGETS, by_enumeration, hmm, random_edges
+from support import TARGETS
+from support.hmms import by_enumeration, hmm, random_edges
 
 pytestmark = pytest.mark.filterwarnings("ignore::netc.driver.SpecWarning")
 LENGTHS = np.array([3, 0, 1, 4])

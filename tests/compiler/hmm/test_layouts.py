@@ -13,7 +13,8 @@ from netc.embedded.hmm.numba_target import layouts
 from netc.embedded.hmm.numba_target.in_numba import NumbaRecursions
 from netc.embedded.hmm.topology import HmmTopology
 from netc.hmm.topology import Topology
-from support.hmms import TARGETS, hmm, in_log_space, start_of
+from support import TARGETS
+from support.hmms import hmm, in_log_space, start_of
 
 SHAPES = {
     "small": ("DenseLayout", "state s[5]; states -> states"),

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 import netc
-from support.hmms import TARGETS, hmm, stacked, start_of
+from support import TARGETS
+from support.hmms import hmm, stacked, start_of
 
 pytestmark = pytest.mark.parametrize("target", TARGETS)
 EXAMPLES = Path(__file__).parents[3] / "examples"

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 import netc
-from support.hmms import TARGETS, M, hmm, stacked
+from support import TARGETS
+from support.hmms import M, hmm, stacked
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 example = runpy.run_path(EXAMPLES / "hmms.py")["run"]

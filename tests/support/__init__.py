@@ -1,0 +1,3 @@
+"""Code that tests share."""
+
+TARGETS = ["numpy", "numba"]
