@@ -98,7 +98,8 @@ def search(n_jobs):
 def test_a_search_gives_the_same_scores_on_processes_and_on_a_cluster():
     serial = search(1)
     np.testing.assert_array_equal(search(2), serial)
-    options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard": False}}
+    scheduler = {"dashboard_address": "127.0.0.1:0", "dashboard": False}  # It serves HTTP even so.
+    options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": scheduler}
     with (
         LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
         Client(cluster),

@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 import sys
 import threading
-import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from time import perf_counter, thread_time
 from typing import Any
 
 import numba
@@ -75,10 +75,10 @@ class Team:
             return work(0, 1)
 
         def timed(member: int) -> tuple[Any, bool]:
-            start, used = time.perf_counter(), time.thread_time()
+            start, used = perf_counter(), thread_time()
             result = work(member, self.size)
             # The allowance covers a coarse clock, and one turn of the scheduler.
-            return result, time.thread_time() - used < 0.6 * (time.perf_counter() - start) - 0.02
+            return result, thread_time() - used < 0.6 * (perf_counter() - start) - 0.02
 
         results, waited = zip(*in_lockstep(timed, self.size), strict=True)
         self._calls_alone = self._next_rest if any(waited) else 0
